@@ -1,0 +1,1 @@
+"""A production monitor for fraud models."""

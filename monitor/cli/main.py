@@ -1,0 +1,25 @@
+"""The `fraud-monitor` command. Each command imports its work only when it runs, so `--help` is instant."""
+
+import logging
+import sys
+
+import typer
+
+from monitor.errors import UserError
+
+app = typer.Typer(
+    help="Watch a fraud model in production: AUC, recall, false alarms, cost and drift.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+
+def main() -> None:
+    logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s")
+    logging.getLogger("monitor").setLevel(logging.INFO)
+    try:
+        app()
+    except UserError as error:
+        print(f"fraud-monitor: {error}", file=sys.stderr)
+        sys.exit(2)

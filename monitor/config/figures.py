@@ -1,0 +1,27 @@
+"""The business facts that figures depend on."""
+
+from pydantic import Field, PositiveFloat, field_validator
+
+from monitor.config.base import Section
+
+
+class OutcomeCost(Section):
+    fixed: float = 0
+    amount_rate: float = 0
+
+
+class Costs(Section):
+    true_positive: OutcomeCost = OutcomeCost()
+    false_positive: OutcomeCost = OutcomeCost()
+    false_negative: OutcomeCost = OutcomeCost()
+    true_negative: OutcomeCost = OutcomeCost()
+
+
+class Figures(Section):
+    max_fpr: float = Field(0.01, gt=0, le=1)
+    currency_rates: dict[str, PositiveFloat] = Field(default_factory=dict)  # the worth of one unit
+
+    @field_validator("currency_rates")
+    @classmethod
+    def _upper_case(cls, rates: dict[str, float]) -> dict[str, float]:
+        return {currency.strip().upper(): rate for currency, rate in rates.items()}

@@ -1,0 +1,10 @@
+"""The limits within which the weekly review advises."""
+
+from pydantic import Field
+
+from monitor.config.base import Section
+
+
+class Review(Section):
+    max_flags_per_day: float | None = Field(None, gt=0)
+    max_fpr: float | None = Field(None, gt=0, le=1)

@@ -1,0 +1,1 @@
+"""Figures from tallies, in pure numpy: no I/O, clock or config."""

@@ -1,0 +1,1 @@
+"""HTTP: the Prometheus collector, the snapshot and the status page."""

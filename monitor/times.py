@@ -1,0 +1,32 @@
+"""Instants and spans are whole microseconds everywhere; instants count from 1970 in UTC."""
+
+import time
+from datetime import UTC, datetime, timedelta
+
+SECOND = 1_000_000
+MINUTE = 60 * SECOND
+HOUR = 60 * MINUTE
+DAY = 24 * HOUR
+WEEK = 7 * DAY
+
+DAWN = -(2**62)  # before every event
+DUSK = 2**62  # after every event
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+def wall_clock() -> int:
+    return time.time_ns() // 1000
+
+
+def from_datetime(moment: datetime) -> int:
+    return (moment - _EPOCH) // timedelta(microseconds=1)
+
+
+def to_datetime(instant: int) -> datetime:
+    return _EPOCH + timedelta(microseconds=int(instant))
+
+
+def iso(instant: int) -> str:
+    """`2026-03-01T00:00:00Z`, with a fraction only where there is one."""
+    return to_datetime(instant).isoformat().replace("+00:00", "Z")

@@ -1,0 +1,1 @@
+"""Running tallies, and the four views of each window."""
