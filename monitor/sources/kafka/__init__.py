@@ -1,0 +1,1 @@
+"""Reading scores and labels from Kafka."""
