@@ -1,0 +1,121 @@
+"""What decisions cost: at the deployed threshold, at any other, and the difference."""
+
+import math
+
+import numpy as np
+
+from monitor.metrics import reasons
+from monitor.metrics.curve import FLAGGED, FN, FP, PASSED, TN, TP, Curve, above
+from monitor.metrics.figures import Estimate
+from monitor.metrics.intervals import Count, clipped, share, skewed
+from monitor.metrics.ranking import need_frauds
+from monitor.metrics.reasons import Undefined
+from monitor.metrics.rules import Costs
+from monitor.metrics.tally import Floats
+
+
+def need_amounts(curve: Curve, outcome: int) -> None:
+    if curve.tally.unlike_currencies:
+        raise Undefined(reasons.UNLIKE_CURRENCIES)
+    if curve.lacks_amounts(outcome):
+        raise Undefined(reasons.NO_AMOUNTS)
+
+
+def usable_costs(curve: Curve, costs: Costs | None) -> Costs:
+    """The costs, if this curve can be priced by them."""
+    if costs is None:
+        raise Undefined(reasons.NO_COSTS)
+    for outcome, price in enumerate(costs):
+        if price.amount_rate:
+            need_amounts(curve, outcome)
+    return costs
+
+
+def deployed_cost(curve: Curve, costs: Costs) -> float:
+    amounts = curve.total_amounts.amount.tolist()
+    return math.fsum(
+        fixed * count.weight + rate * amount
+        for (fixed, rate), count, amount in zip(costs, curve.counts, amounts, strict=True)
+    )
+
+
+def cost(curve: Curve, costs: Costs) -> Estimate:
+    """The total, with an interval for what as many transactions cost on average."""
+    total, weight = deployed_cost(curve, costs), curve.frauds + curve.legits
+    mean = total / weight
+    _, firsts, seconds = (sums.tolist() for sums in curve.total_amounts)
+    variance = second = third = 0.0
+    for outcome, ((fixed, rate), count) in enumerate(zip(costs, curve.counts, strict=True)):
+        fixed -= mean
+        variance += fixed * fixed * count.weight2 + rate * (
+            2 * fixed * firsts[outcome] + rate * seconds[outcome]
+        )
+        one, two, three = _amount_moments(curve, outcome) if rate else (0.0, 0.0, 0.0)
+        rows2 = count.weight2 + count.unit * count.unit / 2
+        second += rows2 * (fixed * fixed + rate * (2 * fixed * one + rate * two))
+        third += (
+            rows2
+            * count.step
+            * (fixed * fixed * fixed + rate * (3 * fixed * (fixed * one + rate * two) + rate * rate * three))
+        )
+    estimate = skewed(total, max(variance, 0.0), third / second if second > 0 else 0.0)
+    return clipped(estimate, 0.0 if min(map(min, costs)) >= 0 else -math.inf, math.inf)
+
+
+def _amount_moments(curve: Curve, outcome: int) -> tuple[float, float, float]:
+    """The mean amount, square and cube in an outcome's class; the cube as if amounts were log-normal."""
+    _, firsts, seconds = curve.total_amounts
+    for rows in (slice(outcome % 2, None, 2), slice(None)):
+        if (first := float(firsts[rows].sum())) > 0:
+            second, weight2 = float(seconds[rows].sum()), sum(count.weight2 for count in curve.counts[rows])
+            typical = second / first
+            return first / weight2, second / weight2, typical * typical * typical
+    return 0.0, 0.0, 0.0
+
+
+def amount_recall(curve: Curve) -> Estimate:
+    need_frauds(curve)
+    need_amounts(curve, TP)
+    amount, _, squares = (sums.tolist() for sums in curve.total_amounts)
+    one, two, _ = _amount_moments(curve, TP)
+    if amount[TP] + amount[FN] <= 0 or two <= 0:
+        raise Undefined(reasons.NO_AMOUNTS)
+    return share(*(Count(amount[row], squares[row], curve.counts[row].unit * two / one) for row in (TP, FN)))
+
+
+def costs_by_cut(curve: Curve, costs: Costs) -> Floats:
+    """The total cost if every transaction had been decided by one threshold."""
+    fixed, rate = _flagging_price(costs)
+    extra = (fixed * curve.weight + rate * curve.amounts.amount).sum(axis=0)
+    unflagged = Costs(*costs[PASSED], *costs[PASSED])
+    return deployed_cost(curve, unflagged) + above(extra)
+
+
+def cost_changes(curve: Curve, costs: Costs, start: float | None = None) -> tuple[Floats, Floats]:
+    """By cut: how much more it costs than the threshold `start`, and the variance of that difference.
+
+    With no `start`, the comparison is with each transaction's deployed flag. Only the transactions that
+    are decided differently add to the variance.
+    """
+    fixed, rate = _flagging_price(costs)
+    _, amount_w2, amount2_w2 = curve.amounts
+    squares = fixed * fixed * curve.weight2 + rate * (2 * fixed * amount_w2 + rate * amount2_w2)
+    totals = costs_by_cut(curve, costs)
+    if start is None:
+        dropped = above(squares[FLAGGED].sum(axis=0))
+        variance = above(squares[PASSED].sum(axis=0)) + (dropped[-1] - dropped)
+        return totals - deployed_cost(curve, costs), np.maximum(variance, 0)
+    cut, passed = curve.cut(start), above(squares.sum(axis=0))
+    return totals - totals[cut], np.abs(passed - passed[cut])
+
+
+def cheapest_cut(totals: Floats) -> int:
+    """Of equally cheap cuts, the one that flags least."""
+    return int(np.argmax(totals <= totals.min() + 1e-12 * np.abs(totals).max()))
+
+
+def _flagging_price(costs: Costs) -> tuple[Floats, Floats]:
+    """What flagging a transaction adds to its cost, as columns with a row for each outcome."""
+    prices = np.array(costs, dtype=np.float64)
+    extra = prices[[TP, FP, TP, FP]] - prices[[FN, TN, FN, TN]]
+    return extra[:, :1], extra[:, 1:]

@@ -1,0 +1,113 @@
+"""How well the scores rank, whatever the threshold."""
+
+import math
+
+import numpy as np
+
+from monitor.metrics import reasons
+from monitor.metrics.curve import FN, FP, TN, TP, Curve, ratio
+from monitor.metrics.figures import Estimate
+from monitor.metrics.intervals import Count, clipped, limits, reaches, share, skewed
+from monitor.metrics.reasons import Undefined
+from monitor.metrics.tally import Floats
+
+
+def need_frauds(curve: Curve) -> None:
+    if curve.frauds <= 0:
+        raise Undefined(reasons.NO_FRAUDS)
+
+
+def need_both_classes(curve: Curve) -> None:
+    need_frauds(curve)
+    if curve.legits <= 0:
+        raise Undefined(reasons.NO_LEGITIMATE)
+
+
+def placements(curve: Curve) -> tuple[Floats, Floats]:
+    """By level: the share of legitimate weight that a fraud there beats, and of fraud that beats a legit."""
+    need_both_classes(curve)
+    alarms, caught = curve.false_alarms, curve.caught
+    return 1 - (alarms[1:] + alarms[:-1]) / (2 * alarms[-1]), (caught[1:] + caught[:-1]) / (2 * caught[-1])
+
+
+def delong(curve: Curve) -> tuple[float, float]:
+    """The AUC and DeLong's variance of it."""
+    return _auc_moments(curve)[:2]
+
+
+def _auc_moments(curve: Curve) -> tuple[float, float, float]:
+    of_fraud, of_legit = placements(curve)
+    area = min(max(float((curve.fraud * of_fraud).sum() / curve.caught[-1]), 0.0), 1.0)
+    variance = third = 0.0
+    for placement, (flagged, passed) in ((of_fraud, (TP, FN)), (of_legit, (FP, TN))):
+        count = curve.counts[flagged].plus(curve.counts[passed])
+        gap = placement - area
+        squares = (curve.weight2[flagged] + curve.weight2[passed]) * gap * gap
+        rows = max(count.weight * count.weight / count.weight2, 2) if count.weight2 > 0 else 2
+        variance += float(squares.sum()) / count.weight / count.weight * rows / (rows - 1)
+        third += float((squares * gap).sum()) / count.weight / count.weight * count.step / count.weight
+    return area, variance, third
+
+
+def auc(curve: Curve) -> Estimate:
+    area, variance, third = _auc_moments(curve)
+    unseen = (0.5 - area) / min(curve.frauds, curve.legits)
+    step = (third + unseen**3) / (variance + unseen**2) if variance or unseen else 0.0
+    return clipped(skewed(area, variance, step), 0.0, 1.0)
+
+
+def partial_auc(curve: Curve, max_fpr: float) -> Estimate:
+    """With McClish's standardisation, as in scikit-learn."""
+    need_both_classes(curve)
+    alarms, caught = curve.false_alarms, curve.caught
+    limit = max_fpr * alarms[-1]
+    stop = int(np.searchsorted(alarms, limit, "right"))
+    last = np.interp(limit, alarms[stop - 1 : stop + 1], caught[stop - 1 : stop + 1])
+    area = np.trapezoid(np.append(caught[:stop], last), np.append(alarms[:stop], limit))
+    chance = max_fpr * max_fpr / 2
+    return Estimate(
+        min(float(0.5 * (1 + (area / alarms[-1] / caught[-1] - chance) / (max_fpr - chance))), 1.0)
+    )
+
+
+def average_precision(curve: Curve) -> Estimate:
+    need_frauds(curve)
+    precision = ratio(curve.caught[1:], curve.caught[1:] + curve.false_alarms[1:])
+    return Estimate(min(float((curve.fraud * precision).sum() / curve.caught[-1]), 1.0))
+
+
+def cut_within(curve: Curve, max_fpr: float) -> int:
+    """The deepest cut whose false positive rate is at most `max_fpr`."""
+    alarms = curve.false_alarms
+    return int(np.searchsorted(alarms, max_fpr * alarms[-1] * (1 + 1e-12), "right")) - 1
+
+
+def tpr_at_fpr(curve: Curve, max_fpr: float) -> Estimate:
+    """The interval adds the doubt about where that false positive rate lies to that about the frauds."""
+    need_both_classes(curve)
+    cut = cut_within(curve, max_fpr)
+
+    def split(weight: Floats, flagged: int, passed: int) -> tuple[Count, Count]:
+        weight2 = curve.weight2[flagged] + curve.weight2[passed]
+        return (
+            Count(float(weight[:cut].sum()), float(weight2[:cut].sum()), curve.counts[flagged].unit),
+            Count(float(weight[cut:].sum()), float(weight2[cut:].sum()), curve.counts[passed].unit),
+        )
+
+    recall = share(*split(curve.fraud, TP, FN))
+    over, under = (count.step for count in split(curve.legit, FP, TN))
+    inside, outside = max_fpr * curve.legits, (1 - max_fpr) * curve.legits
+    rates = limits(share(Count(inside, inside * over, over), Count(outside, outside * under, under)))
+    fewer, more = (float(curve.caught[cut_within(curve, rate)] / curve.caught[-1]) for rate in rates)
+    value, (down, up) = recall.value, reaches(recall)
+    wider = Estimate(value, value - math.hypot(down, value - fewer), value + math.hypot(up, more - value))
+    return clipped(wider, 0.0, 1.0)
+
+
+def youden_cut(curve: Curve) -> int:
+    need_both_classes(curve)
+    lead = curve.caught / curve.caught[-1] - curve.false_alarms / curve.false_alarms[-1]
+    best = lead.max()
+    if best <= 1e-12:
+        raise Undefined(reasons.NO_BETTER_THAN_CHANCE)
+    return int(np.argmax(lead >= best - 1e-12))
