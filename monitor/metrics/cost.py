@@ -87,7 +87,7 @@ def costs_by_cut(curve: Curve, costs: Costs) -> Floats:
     """The total cost if every transaction had been decided by one threshold."""
     fixed, rate = _flagging_price(costs)
     extra = (fixed * curve.weight + rate * curve.amounts.amount).sum(axis=0)
-    unflagged = Costs(*costs[PASSED], *costs[PASSED])
+    unflagged = costs._replace(true_positive=costs.false_negative, false_positive=costs.true_negative)
     return deployed_cost(curve, unflagged) + above(extra)
 
 

@@ -43,7 +43,7 @@ class Curve:
     def __init__(self, tally: Tally, silence_is_legit: bool = True) -> None:
         self.tally = tally
         self.known = tally.fraud | counts_as_legit(tally, silence_is_legit)  # by cell, as `outcome` is
-        self.outcome = np.where(self.known, 2 * ~tally.flagged + ~tally.fraud, _LEFT_OUT)
+        self.outcome: NDArray[np.intp] = np.where(self.known, 2 * ~tally.flagged + ~tally.fraud, _LEFT_OUT)
         self.totals = self.by_outcome(tally.weight)
         self.frauds = float(self.totals[TP] + self.totals[FN])
         self.legits = float(self.totals[FP] + self.totals[TN])
@@ -106,11 +106,11 @@ class Curve:
     @cached_property
     def fraud(self) -> Floats:
         """Weight by level."""
-        return np.add(self.weight[TP], self.weight[FN])
+        return both(self.weight[FRAUD])
 
     @cached_property
     def legit(self) -> Floats:
-        return np.add(self.weight[FP], self.weight[TN])
+        return both(self.weight[LEGIT])
 
     @cached_property
     def caught(self) -> Floats:
@@ -175,6 +175,12 @@ class Curve:
             given.amount_w2 + missing2 * mean,
             given.amount2_w2 + missing2 * square,
         )
+
+
+def both(pair: Floats) -> Floats:
+    """The sum of two outcomes' rows."""
+    total: Floats = pair[0] + pair[1]
+    return total
 
 
 def above(by_level: Floats) -> Floats:
