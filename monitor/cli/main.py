@@ -5,14 +5,17 @@ import sys
 
 import typer
 
+from monitor.cli.simulate import simulate
 from monitor.errors import UserError
 
 app = typer.Typer(
     help="Watch a fraud model in production: AUC, recall, false alarms, cost and drift.",
+    callback=lambda: None,  # keeps the commands as subcommands, however few
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+app.command()(simulate)
 
 
 def main() -> None:
