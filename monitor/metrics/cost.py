@@ -13,6 +13,10 @@ from monitor.metrics.reasons import Undefined
 from monitor.metrics.rules import Costs
 from monitor.metrics.tally import Floats
 
+# Both are set by the coverage that benchmarks/intervals.py measures.
+_BORROWED_ROWS = 3
+_LARGE_ROWS = 0.2
+
 
 def need_amounts(curve: Curve, outcome: int) -> None:
     if curve.tally.unlike_currencies:
@@ -41,46 +45,60 @@ def deployed_cost(curve: Curve, costs: Costs) -> float:
 
 def cost(curve: Curve, costs: Costs) -> Estimate:
     """The total, with an interval for what as many transactions cost on average."""
-    total, weight = deployed_cost(curve, costs), curve.frauds + curve.legits
-    mean = total / weight
-    _, firsts, seconds = (sums.tolist() for sums in curve.total_amounts)
-    variance = second = third = 0.0
-    for outcome, ((fixed, rate), count) in enumerate(zip(costs, curve.counts, strict=True)):
-        fixed -= mean
-        variance += fixed * fixed * count.weight2 + rate * (
-            2 * fixed * firsts[outcome] + rate * seconds[outcome]
-        )
-        one, two, three = _amount_moments(curve, outcome) if rate else (0.0, 0.0, 0.0)
-        rows2 = count.weight2 + count.unit * count.unit / 2
-        second += rows2 * (fixed * fixed + rate * (2 * fixed * one + rate * two))
-        third += (
-            rows2
-            * count.step
-            * (fixed * fixed * fixed + rate * (3 * fixed * (fixed * one + rate * two) + rate * rate * three))
-        )
-    estimate = skewed(total, max(variance, 0.0), third / second if second > 0 else 0.0)
+    total = deployed_cost(curve, costs)
+    mean = total / (curve.frauds + curve.legits)
+
+    def cumulants(cautious: bool) -> tuple[float, float]:
+        second = third = 0.0
+        for outcome, ((fixed, rate), count) in enumerate(zip(costs, curve.counts, strict=True)):
+            base = fixed - mean
+            one, two, three = _amount_moments(curve, outcome, cautious) if rate else (0.0, 0.0, 0.0)
+            rows = count.weight2 + cautious * count.unit * count.unit / 2
+            second += rows * (base * base + rate * (2 * base * one + rate * two))
+            cube = base * base * base + rate * (3 * base * (base * one + rate * two) + rate * rate * three)
+            third += rows * count.step * cube
+        return max(second, 0.0), third / second if second > 0 else 0.0
+
+    estimate = skewed(total, *cumulants(cautious=False), feared=cumulants(cautious=True)[1])
     return clipped(estimate, 0.0 if min(map(min, costs)) >= 0 else -math.inf, math.inf)
 
 
-def _amount_moments(curve: Curve, outcome: int) -> tuple[float, float, float]:
-    """The mean amount, square and cube in an outcome's class; the cube as if amounts were log-normal."""
-    _, firsts, seconds = curve.total_amounts
-    for rows in (slice(outcome % 2, None, 2), slice(None)):
-        if (first := float(firsts[rows].sum())) > 0:
-            second, weight2 = float(seconds[rows].sum()), sum(count.weight2 for count in curve.counts[rows])
-            typical = second / first
-            return first / weight2, second / weight2, typical * typical * typical
-    return 0.0, 0.0, 0.0
+def _amount_moments(curve: Curve, outcome: int, cautious: bool) -> tuple[float, float, float]:
+    """An outcome's mean amount, square and cube; the cube as if amounts were log-normal.
+
+    A few rows say little of how large an amount can be, so caution mixes in some typical rows of their
+    class, or of all rows if the class has none.
+    """
+    weight2 = [count.weight2 for count in curve.counts]
+    _, firsts, seconds = (sums.tolist() for sums in curve.total_amounts)
+    rows, first, second = weight2[outcome], firsts[outcome], seconds[outcome]
+    if cautious:
+        kin = slice(outcome % 2, None, 2) if sum(firsts[outcome % 2 :: 2]) > 0 else slice(None)
+        added = _BORROWED_ROWS * curve.counts[outcome].unit ** 2
+        if (kin_rows := sum(weight2[kin])) > 0:
+            first += added * sum(firsts[kin]) / kin_rows
+            second += added * sum(seconds[kin]) / kin_rows
+            rows += added
+    if first <= 0 or rows <= 0:
+        return 0.0, 0.0, 0.0
+    typical = second / first
+    return first / rows, second / rows, typical * typical * typical
 
 
 def amount_recall(curve: Curve) -> Estimate:
     need_frauds(curve)
     need_amounts(curve, TP)
     amount, _, squares = (sums.tolist() for sums in curve.total_amounts)
-    one, two, _ = _amount_moments(curve, TP)
-    if amount[TP] + amount[FN] <= 0 or two <= 0:
+    if amount[TP] + amount[FN] <= 0 or squares[TP] + squares[FN] <= 0:
         raise Undefined(reasons.NO_AMOUNTS)
-    return share(*(Count(amount[row], squares[row], curve.counts[row].unit * two / one) for row in (TP, FN)))
+
+    def money(outcome: int) -> Count:
+        one, _, three = _amount_moments(curve, outcome, cautious=True)
+        large = curve.counts[outcome].unit * math.sqrt(three / one)
+        # The variance of skewed amounts is itself mostly underestimated, so it gains part of a large one.
+        return Count(amount[outcome], squares[outcome] + _LARGE_ROWS * large * large, large)
+
+    return share(money(TP), money(FN))
 
 
 def costs_by_cut(curve: Curve, costs: Costs) -> Floats:

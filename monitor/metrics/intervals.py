@@ -7,6 +7,7 @@ from monitor.metrics.figures import Estimate
 from monitor.metrics.normal import Z95
 
 _Z2 = Z95 * Z95
+_SHORT_SIDE = 0.9  # set by the coverage that benchmarks/intervals.py measures
 
 
 class Count(NamedTuple):
@@ -51,14 +52,22 @@ def share(part: Count, rest: Count) -> Estimate:
     return within(value, limit(-reach) if hits else 0.0, limit(reach) if misses else 1.0)
 
 
-def skewed(value: float, variance: float, step: float) -> Estimate:
-    """The score interval of a sum whose variance grows by `step` for each unit that it gains.
+def skewed(value: float, variance: float, seen: float, feared: float) -> Estimate:
+    """The interval of a sum that a few large terms can sway.
 
-    `step` is the third cumulant over the second: 1 for a Poisson count, 0 for a normal variable.
+    `seen` and `feared` are its third cumulant over its second: 1 for a Poisson count, 0 for a normal
+    variable. A sample usually lacks the rare large terms, so the long side is that of a score interval
+    with `feared`, which allows for them. The short side, which trusts the terms that were seen, moves less.
     """
-    shift = _Z2 * step / 2
-    reach = math.sqrt(_Z2 * variance + shift * shift)
-    return within(value, value + shift - reach, value + shift + reach)
+    error = math.sqrt(variance)
+    seen = min(max(seen, -error), error)
+
+    def reach(side: int) -> float:
+        long = side * feared > 0
+        shift = max(side * feared, side * seen) * _Z2 / 2 if long else side * seen * _SHORT_SIDE
+        return shift + math.hypot(Z95 * error, shift)
+
+    return within(value, value - reach(-1), value + reach(1))
 
 
 def difference(first: Estimate, second: Estimate) -> Estimate:

@@ -5,11 +5,16 @@ import math
 import numpy as np
 
 from monitor.metrics import reasons
-from monitor.metrics.curve import FN, FP, TN, TP, Curve, ratio
+from monitor.metrics.curve import FN, FP, FRAUD, LEGIT, TN, TP, Curve, ratio
 from monitor.metrics.figures import Estimate
 from monitor.metrics.intervals import Count, clipped, limits, reaches, share, skewed
 from monitor.metrics.reasons import Undefined
 from monitor.metrics.tally import Floats
+
+_MANY_ROWS = 30
+# These two are set by the coverage that benchmarks/intervals.py measures.
+_UNSEEN_ROWS = 0.1
+_NEAR_NORMAL = 0.15  # a skewness
 
 
 def need_frauds(curve: Curve) -> None:
@@ -36,24 +41,39 @@ def delong(curve: Curve) -> tuple[float, float]:
 
 
 def _auc_moments(curve: Curve) -> tuple[float, float, float]:
+    """The AUC, its variance and its third cumulant."""
     of_fraud, of_legit = placements(curve)
     area = min(max(float((curve.fraud * of_fraud).sum() / curve.caught[-1]), 0.0), 1.0)
     variance = third = 0.0
-    for placement, (flagged, passed) in ((of_fraud, (TP, FN)), (of_legit, (FP, TN))):
-        count = curve.counts[flagged].plus(curve.counts[passed])
+    for placement, rows in ((of_fraud, FRAUD), (of_legit, LEGIT)):
+        flagged, passed = curve.counts[rows]
+        weight, weight2, _ = flagged.plus(passed)
         gap = placement - area
-        squares = (curve.weight2[flagged] + curve.weight2[passed]) * gap * gap
-        rows = max(count.weight * count.weight / count.weight2, 2) if count.weight2 > 0 else 2
-        variance += float(squares.sum()) / count.weight / count.weight * rows / (rows - 1)
-        third += float((squares * gap).sum()) / count.weight / count.weight * count.step / count.weight
+        squares = curve.weight2[rows] * (gap * gap)
+        size = max(weight * weight / weight2, 2) if weight2 > 0 else 2
+        variance += float(squares.sum()) / weight / weight * size / (size - 1)
+        cubes = (squares * gap).sum(axis=1)
+        third += float(cubes[0] * flagged.step + cubes[1] * passed.step) / weight / weight / weight
     return area, variance, third
 
 
 def auc(curve: Curve) -> Estimate:
+    """With DeLong's own interval where the estimate is near normal, and otherwise with one that leans."""
     area, variance, third = _auc_moments(curve)
-    unseen = (0.5 - area) / min(curve.frauds, curve.legits)
-    step = (third + unseen**3) / (variance + unseen**2) if variance or unseen else 0.0
-    return clipped(skewed(area, variance, step), 0.0, 1.0)
+    fewest = max(min(curve.frauds, curve.legits), 1)
+    # What one more row of the rarer class would do, were it ranked at random.
+    unseen = (0.5 - area) / fewest
+    # A few rows can be placed alike by chance: add the variance of one that is spread as widely as is usual.
+    cautious = variance + area * (1 - area) / 3 / fewest / fewest
+    feared = (third + _UNSEEN_ROWS * unseen**3) / (cautious + _UNSEEN_ROWS * unseen**2)
+    if fewest >= _MANY_ROWS and abs(feared) < _NEAR_NORMAL * math.sqrt(variance):
+        return plain_interval(area, variance)
+    return clipped(skewed(area, cautious, third / cautious if cautious else 0.0, feared), 0.0, 1.0)
+
+
+def plain_interval(area: float, variance: float) -> Estimate:
+    """DeLong's interval as pROC gives it."""
+    return clipped(skewed(area, variance, 0.0, 0.0), 0.0, 1.0)
 
 
 def partial_auc(curve: Curve, max_fpr: float) -> Estimate:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from monitor.metrics.catalogue import CATALOGUE
+from monitor.metrics.catalogue import CATALOGUE, Figure
 from monitor.metrics.curve import Curve, above, ratio
 from monitor.metrics.figures import Estimate, Reason
 from monitor.metrics.intervals import limits
@@ -13,9 +13,11 @@ from monitor.metrics.reasons import OUTCOMES_UNKNOWN
 from monitor.metrics.tally import Flags, Tally
 from monitor.wording import quantity
 
-# Unknown rows hardly move a figure if its extremes differ by this share of it, or of its interval.
-_OF_VALUE = 0.02
-_OF_INTERVAL = 0.25
+# How far apart a figure's extremes may be while it still has a value.
+_OF_VALUE = 0.01
+# A handful of unknown rows, in number or beside the known frauds, may move it further.
+_HANDFUL, _HANDFUL_OF_FRAUDS = 5, 0.05
+_HANDFUL_OF_VALUE, _HANDFUL_OF_INTERVAL = 0.05, 0.25
 
 
 def with_stand_ins(tally: Tally) -> Tally:
@@ -76,13 +78,10 @@ def bounded(
         return Reason(OUTCOMES_UNKNOWN, cause)
 
     least, most = min(each.value for each in estimates), max(each.value for each in estimates)
-    if not isinstance(known, Estimate):
-        known, slack = estimates[0], 0.0
-    elif figure.unit == "score":  # its scale says nothing of how much a move matters
-        slack = np.inf if rows <= _OF_VALUE * frauds else 0.0
+    if isinstance(known, Estimate):
+        slack = _slack(figure, known, rows, frauds)
     else:
-        low, high = limits(known)
-        slack = max(_OF_VALUE * abs(known.value), _OF_INTERVAL * (high - low))
+        known, slack = estimates[0], 0.0
     if most - least > slack:
         span = f"{figure.format(least)} to {figure.format(most)}"
         return Reason(OUTCOMES_UNKNOWN, f"{cause}, so it could be anything from {span}")
@@ -91,3 +90,12 @@ def bounded(
         return Estimate(value)
     lows, highs = zip(*map(limits, estimates), strict=True)
     return Estimate(value, min(lows), max(highs))
+
+
+def _slack(figure: Figure, known: Estimate, rows: float, frauds: float) -> float:
+    if figure.unit == "score":  # its scale says nothing of how much a move matters
+        return np.inf if rows <= _HANDFUL_OF_FRAUDS * frauds else 0.0
+    if rows > max(_HANDFUL, _HANDFUL_OF_FRAUDS * frauds):
+        return _OF_VALUE * abs(known.value)
+    low, high = limits(known)
+    return max(_HANDFUL_OF_VALUE * abs(known.value), _HANDFUL_OF_INTERVAL * (high - low))
