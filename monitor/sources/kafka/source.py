@@ -1,0 +1,206 @@
+"""Kafka as a Source. One thread fetches and another decodes, each a batch ahead of the engine."""
+
+import logging
+from collections.abc import Generator, Iterable, Iterator, Mapping
+from contextlib import ExitStack, closing
+from queue import Empty, SimpleQueue
+from threading import Event, Semaphore, Thread
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+import pyarrow as pa
+from kafka import TopicPartition
+
+from monitor.config.events import Feed
+from monitor.config.settings import Config
+from monitor.errors import UserError
+from monitor.events.arrays import Integers
+from monitor.events.batch import Batch
+from monitor.events.decoder import Decoded
+from monitor.events.schema import LABELS, REJECTS, SCORES_FEED, scores_schema
+from monitor.sources.kafka.commits import GroupCommits
+from monitor.sources.kafka.connection import client_settings
+from monitor.sources.kafka.failures import Trouble
+from monitor.sources.kafka.formats import TopicDecoder
+from monitor.sources.kafka.progress import Progress
+from monitor.sources.kafka.records import Cursor, Messages
+from monitor.sources.kafka.registry import RegistryError
+from monitor.sources.kafka.rounds import Round, Rounds
+from monitor.sources.source import Reading
+from monitor.times import DAWN, wall_clock
+
+log = logging.getLogger(__name__)
+
+_Item = TypeVar("_Item")
+_Cursors = Mapping[TopicPartition, Cursor]
+
+
+def topic_decoders(config: Config) -> dict[str, TopicDecoder]:
+    feeds: dict[str, Feed | None] = {feed.topic: feed for feed in config.labels.feeds if feed.topic}
+    if config.scores.topic in feeds:
+        raise UserError(f"`{config.scores.topic}` is both scores.topic and a label feed. Give each its own.")
+    return {topic: TopicDecoder(config, feed) for topic, feed in {config.scores.topic: None, **feeds}.items()}
+
+
+class KafkaSource:
+    def __init__(self, config: Config) -> None:
+        client_settings(config.kafka)  # a mistake in them shows now, and not in a thread
+        self._config = config
+        self._decoders = topic_decoders(config)
+        self._broker_trouble = Trouble("Kafka can be read again.")
+        self._registry_trouble = Trouble("The schema registry answers again.")
+        self._heard_at = {decoder.name: wall_clock() for decoder in self._decoders.values()}
+        self._rounds: Rounds | None = None
+        self._stored: _Cursors = {}
+        self._held_at = DAWN
+
+    @property
+    def held_at(self) -> int:
+        """As in the last batch, for as long as Kafka can be read."""
+        return DAWN if self.reading().problem else self._held_at
+
+    def reading(self) -> Reading:
+        stored, backlog = self._stored, self._rounds.backlog if self._rounds else {}
+        lag = {
+            (partition.topic, partition.partition): max(0, end - stored.get(partition, start).offset)
+            for partition, (start, end) in backlog.items()
+        }
+        return Reading(self._broker_trouble.text or self._registry_trouble.text, lag, dict(self._heard_at))
+
+    def batches(self, positions: Mapping[str, Any]) -> Generator[Batch | None, None, None]:
+        assert self._config.kafka is not None
+        progress = Progress({topic: decoder.name for topic, decoder in self._decoders.items()}, positions)
+        stop, self._stored = Event(), dict(progress.cursors)
+        self._rounds = rounds = Rounds(
+            self._config,
+            list(self._decoders),
+            progress.cursors,
+            progress.topic_ids,
+            self._broker_trouble,
+            stop,
+        )
+        with ExitStack() as cleanup:
+            commits = cleanup.enter_context(closing(GroupCommits(self._config.kafka)))
+            fetched = _Ahead(rounds, "kafka-fetch")
+            decoded = _Ahead(self._decoded(fetched, progress, stop), "kafka-decode")
+            for last_first in (decoded.close, fetched.close, rounds.interrupt, stop.set):
+                cleanup.callback(last_first)
+            for item in decoded:
+                if item is None:
+                    yield None
+                    continue
+                batch, cursors = item
+                self._held_at = batch.held_at
+                yield batch
+                commits.stored = self._stored = cursors
+
+    def _decoded(
+        self, rounds: Iterable[Round | None], progress: Progress, stop: Event
+    ) -> Iterator[tuple[Batch, _Cursors]]:
+        """A batch for each round that changed anything, if only the hold on the clock."""
+        told = None
+        for fetched in filter(None, rounds):
+            batch = self._batch(fetched, progress, stop)
+            if batch.gaps or told != (batch.positions, batch.held_at):
+                told = (batch.positions, batch.held_at)
+                yield batch, fetched.cursors
+
+    def _batch(self, fetched: Round, progress: Progress, stop: Event) -> Batch:
+        scores, labels = scores_schema(self._config.segments).empty_table(), [LABELS.empty_table()]
+        rejects, ignored = [REJECTS.empty_table()], 0
+        times: dict[TopicPartition, Integers] = {}
+        for topic, decoder in self._decoders.items():
+            pieces = [each for each in fetched.messages if each[0].topic == topic and len(each[1].offsets)]
+            if not pieces:
+                continue
+            self._heard_at[decoder.name] = wall_clock()
+            decoded = self._patiently(decoder, pa.concat_arrays([piece.values for _, piece in pieces]), stop)
+            topic_rejects, topic_times = _placed(decoded, pieces)
+            rejects.append(topic_rejects)
+            times |= topic_times
+            ignored += decoded.ignored
+            if decoder.name == SCORES_FEED:
+                scores = decoded.events
+            else:
+                labels.append(decoded.events)
+        gaps = progress.advance(fetched, times)
+        for topic, cause in {(partition.topic, cause) for partition, cause in fetched.lost.items()}:
+            log.warning("Events of the topic `%s` may be lost: %s. Reading what is there.", topic, cause)
+        return Batch(
+            scores,
+            pa.concat_tables(labels),
+            pa.concat_tables(rejects),
+            ignored,
+            gaps,
+            progress.positions(),
+            progress.held_at,
+        )
+
+    def _patiently(self, decoder: TopicDecoder, values: pa.Array, stop: Event) -> Decoded:
+        while True:
+            try:
+                decoded = decoder(values)
+            except RegistryError as error:
+                if error.mistake and not decoder.has_schemas:
+                    raise UserError(str(error)) from None
+                self._registry_trouble.report(str(error))
+                if stop.wait(1):
+                    raise
+            else:
+                self._registry_trouble.clear()
+                return decoded
+
+
+def _placed(
+    decoded: Decoded, pieces: list[tuple[TopicPartition, Messages]]
+) -> tuple[pa.Table, dict[TopicPartition, Integers]]:
+    """The rejects with their places, and the times of each partition's readable messages."""
+    topic = pieces[0][0].topic
+    offsets = np.concatenate([piece.offsets for _, piece in pieces])
+    numbers = np.repeat([at.partition for at, _ in pieces], [len(piece.offsets) for _, piece in pieces])
+    rejects = decoded.rejects(lambda row: f"topic {topic}, partition {numbers[row]}, offset {offsets[row]}")
+    sound, start = decoded.faults.sound, 0
+    times: dict[TopicPartition, list[Integers]] = {}
+    for partition, piece in pieces:
+        rows = slice(start, start := start + len(piece.offsets))
+        times.setdefault(partition, []).append(decoded.times[rows][sound[rows]])
+    return rejects, {partition: np.concatenate(parts) for partition, parts in times.items()}
+
+
+class _Ahead(Generic[_Item]):
+    """Runs an endless iterable in a thread, one item ahead. Gives None for each second without one."""
+
+    def __init__(self, items: Iterable[_Item], name: str) -> None:
+        self._queue: SimpleQueue[_Item | Exception | None] = SimpleQueue()
+        self._taken = Semaphore(0)
+        self._closed = False
+        self._thread = Thread(target=self._work, args=(items,), name=name, daemon=True)
+        self._thread.start()
+
+    def __iter__(self) -> Iterator[_Item | None]:
+        while not self._closed:
+            try:
+                item = self._queue.get(timeout=1)
+            except Empty:
+                item = None
+            else:
+                self._taken.release()
+            if isinstance(item, Exception):
+                raise item
+            yield item
+
+    def close(self) -> None:
+        self._closed = True
+        self._taken.release()
+        self._queue.put(None)
+        self._thread.join(5)
+
+    def _work(self, items: Iterable[_Item]) -> None:
+        try:
+            for item in items:
+                self._queue.put(item)
+                self._taken.acquire()
+                if self._closed:
+                    return
+        except Exception as error:
+            self._queue.put(error)
