@@ -36,8 +36,8 @@ def usable_costs(curve: Curve, costs: Costs | None) -> Costs:
 
 
 def deployed_cost(curve: Curve, costs: Costs) -> float:
-    amounts = curve.total_amounts.amount.tolist()
-    return math.fsum(
+    amounts: list[float] = curve.total_amounts.amount.tolist()
+    return sum(
         fixed * count.weight + rate * amount
         for (fixed, rate), count, amount in zip(costs, curve.counts, amounts, strict=True)
     )

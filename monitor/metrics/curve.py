@@ -16,6 +16,7 @@ FRAUD, LEGIT = slice(TP, None, 2), slice(FP, None, 2)  # the two rows of a class
 FLAGGED, PASSED = slice(TP, FN), slice(FN, None)  # the two rows of a decision, fraud first
 _LEFT_OUT = 4
 
+_VAST = 1e300
 _SCORE_PLACES = 6  # of Tally.score_sum
 
 
@@ -132,7 +133,7 @@ class Curve:
         if not len(cells):
             return edge
         least = round(float((self.tally.score_sum[cells] / self.tally.rows[cells]).min()), _SCORE_PLACES)
-        if not math.isfinite(edge):
+        if edge < -_VAST:  # the lowest cell of an unbounded range
             return least
         if least - edge > 10**-_SCORE_PLACES:
             # No finer than four places: a mean to six may have been rounded up, past the score itself.

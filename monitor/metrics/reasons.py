@@ -17,7 +17,7 @@ NOT_PROBABILITIES = Reason("not_probabilities", "the scores are not probabilitie
 FLAG_NOTHING = Reason("flag_nothing", "no threshold is cheaper than flagging nothing")
 NO_BETTER_THAN_CHANCE = Reason("no_better_than_chance", "no threshold does better than chance")
 NO_BASELINE = Reason("no_baseline", "there is no baseline to compare with")
-TOO_LARGE = Reason("too_large", "the amounts or weights are too large to add up")
+TOO_LARGE = Reason("too_large", "the costs are too large to add up")
 OUTCOMES_UNKNOWN = "outcomes_unknown"  # its text gives the range that is left open
 
 

@@ -64,8 +64,7 @@ def tally_of_rows(
         if each is not None:
             given *= each
         money = total(given)
-        with np.errstate(over="ignore"):
-            money_w2, money2_w2 = money if each is None else total(given * each), total(given * given)
+        money_w2, money2_w2 = money if each is None else total(given * each), total(given * given)
     return Tally(
         score=score[starts][level],
         fraud=cell_kind & 1 > 0,
