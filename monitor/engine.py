@@ -1,0 +1,78 @@
+"""One cycle for each batch, the same for every source."""
+
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import replace
+
+from monitor.alerts.alerts import Alerts
+from monitor.clock import Clock
+from monitor.events.batch import Batch
+from monitor.ledger.ledger import Ledger
+from monitor.snapshot import Snapshot
+from monitor.sources.source import Reading, Source
+from monitor.times import DAY
+from monitor.windows.figures import WindowFigures
+from monitor.windows.windows import Windows
+
+_RECENT_REJECTS = 100
+
+
+class Engine:
+    def __init__(self, ledger: Ledger) -> None:
+        self.ledger = ledger
+        self.clock = Clock(**ledger.load("clock", {}))
+        self.positions = ledger.load("positions", {})
+        self.windows = Windows(ledger)
+        self.alerts = Alerts(ledger)
+        self._by_segment: list[WindowFigures] = []
+
+    def consume(self, source: Source) -> Iterator[Batch | None]:
+        """Yields each batch once it is stored, and None while a live source is idle."""
+        with closing(source.batches(dict(self.positions))) as batches:  # type: ignore[type-var]
+            for batch in batches:
+                if batch is not None:
+                    self.cycle(batch)
+                yield batch
+
+    def cycle(self, batch: Batch) -> None:
+        """Rows, counts, clock, alerts and positions commit together, so each event counts exactly once."""
+        ledger, before = self.ledger, self.clock.now
+        with ledger.transaction():
+            ledger.store(batch, before)
+            self.clock.advance(batch)
+            if (now := self.clock.now) is not None:
+                new_day = before is None or now // DAY > before // DAY
+                if new_day:
+                    ledger.summarise()
+                self.alerts.advance(now)
+                if new_day:
+                    ledger.expire(now)
+            self.positions.update(batch.positions)
+            ledger.save("positions", self.positions)
+            ledger.save("clock", vars(self.clock))
+
+    def watch(self, reading: Reading, wall_clock: int) -> bool:
+        """Lets the liveness alerts see the wall clock. Says whether any alert changed."""
+        if not self.alerts.watch(reading, wall_clock, self.clock.now):
+            return False
+        with self.ledger.transaction():
+            self.alerts.save()
+        return True
+
+    def snapshot(self, *, segments: bool = True) -> Snapshot:
+        """Without `segments`, their figures are those of the last snapshot that had them."""
+        ledger, now = self.ledger, self.clock.now
+        snapshot = Snapshot(
+            as_of=now,
+            counts=dict(ledger.notes.counts),
+            alerts=self.alerts.all(),
+            rejected={feed: dict(reasons) for feed, reasons in ledger.notes.rejected.items()},
+            recent_rejects=ledger.recent_rejects(_RECENT_REJECTS) if ledger.notes.rejected else (),
+            ledger_bytes=ledger.size(),
+        )
+        if now is None:
+            return snapshot
+        totals = self.windows.totals(now, self.alerts.score_baselines())
+        if segments:
+            self._by_segment = self.windows.segments(now)
+        return replace(snapshot, windows=totals + self._by_segment)

@@ -1,0 +1,90 @@
+"""What a tally is summed by and what it sums, and the Arrow tables of cells that come back.
+
+Every table of cells has `model`, `flagged`, `blocked`, `label`, `currency`, `rated`, the MEASURES, and the
+columns that its Grouping adds.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from monitor.events.schema import Label
+from monitor.metrics.tally import Tally
+from monitor.times import DUSK
+
+OTHER = "__other__"  # the models or segment values beyond the cap
+MISSING = "__missing__"  # the segment value of rows that have none
+
+# Each row's share is rounded to 1 / scale. Sums of such numbers are exact, so tallies never drift.
+MEASURES = {
+    "rows": 1,
+    "weight": 10**8,
+    "weight2": 10**6,
+    "priced": 10**8,
+    "amount": 10**6,
+    "amount_w2": 10**4,
+    "amount2_w2": 10**2,
+    "score_sum": 10**6,
+    "hash": 1,
+    "hash2": 1,
+}
+
+
+@dataclass(frozen=True)
+class Span:
+    """Transactions with `start < time <= end`, with the labels stamped at or before `known_by`."""
+
+    start: int
+    end: int
+    known_by: int = DUSK
+
+
+@dataclass(frozen=True)
+class Grouping:
+    # `score` holds each cell's least possible score. "fine" is some thousands of bins, "coarse" 32 times
+    # fewer; "exact" cuts at each fraud's score, which makes every ranking figure exact, and is ten times
+    # slower. These three also cut at the config's thresholds. A tuple cuts at just those scores, below which
+    # `score` is minus infinity. None leaves `score` at 0.
+    cells: Literal["fine", "coarse", "exact"] | tuple[float, ...] | None = "fine"
+    models: tuple[str, ...] | None = None  # the others become OTHER; None keeps all
+    segment: str | None = None  # adds `value`
+    values: tuple[str, ...] | None = None  # as `models`
+    period: int | None = None  # adds `period`: the transaction's time, rounded up to a multiple of this
+    known: int | None = None  # adds `known`: when the cell's rows came to count, rounded up likewise
+    age: int | None = None  # adds `age`: how old the transaction was then, rounded up likewise
+    at_maturity: bool = False  # leaves out labels that came after `maturity`
+    # Only what labels changed, with the `feed` that did it: a label takes its row from one cell (a negative
+    # count) and adds it to another. This is cheap, as it skips the scores.
+    moves_only: bool = False
+
+
+def summed(tables: Sequence[pa.Table]) -> pa.Table:
+    """Tables of one shape added up, less the cells that have emptied. Drop a column first to sum over it."""
+    cells = pa.concat_tables(tables)
+    keys = [name for name in cells.column_names if name not in MEASURES]
+    sums = cells.group_by(keys, use_threads=False).aggregate([(name, "sum") for name in MEASURES])
+    exact = {
+        name: np.rint(sums[f"{name}_sum"].to_numpy() * scale) / scale for name, scale in MEASURES.items()
+    }
+    occupied = exact["rows"] != 0
+    if {"feed", "known", "age"} & set(keys):  # cells of changes, which can cancel in number alone
+        occupied = np.any([column != 0 for column in exact.values()], axis=0)
+    return pa.table({**{key: sums[key] for key in keys}, **exact}).filter(occupied)
+
+
+def as_tally(cells: pa.Table) -> Tally:
+    label = cells["label"].to_numpy()
+    currencies = set(pc.unique(cells["currency"]).drop_null().to_pylist())
+    return Tally(
+        score=cells["score"].to_numpy(),
+        flagged=cells["flagged"].to_numpy(),
+        blocked=cells["blocked"].to_numpy(),
+        fraud=label == Label.FRAUD,
+        legit=label == Label.LEGIT,
+        currencies=frozenset(currencies | {""} if pc.any(cells["rated"]).as_py() else currencies),
+        **{name: cells[name].to_numpy() for name in MEASURES},
+    )

@@ -1,0 +1,30 @@
+"""The ledger's own small facts, stored as JSON with every batch."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from monitor.times import DAWN
+
+COUNTS = (
+    "scores",
+    "duplicate_scores",
+    "expired_scores",
+    "rejected_scores",
+    "labels",
+    "rejected_labels",
+    "unmatched_labels",  # part of `labels`
+    "ignored_labels",  # part of `labels`
+)
+
+
+@dataclass
+class Notes:
+    cycle: int = 0  # of the last batch
+    summarised: int = 0  # the last cycle that `history` holds
+    expired_through: int = DAWN  # rows up to this time may be gone
+    counts: dict[str, int] = field(default_factory=lambda: dict.fromkeys(COUNTS, 0))
+    rejected: dict[str, dict[str, int]] = field(default_factory=dict)  # by feed and reason
+    waiting_labels: int = 0  # stored and unmatched
+    gaps: list[list[Any]] = field(default_factory=list)
+    next_seq: dict[str, int] = field(default_factory=dict)  # by table
+    index_files: dict[str, list[Any]] = field(default_factory=dict)  # by table

@@ -1,0 +1,29 @@
+"""Everything that the monitor has to say at one moment. It is frozen, so a scrape never waits for ingest."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from monitor.alerts.alert import Alert
+from monitor.times import iso
+from monitor.windows.figures import WindowFigures
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    as_of: int | None  # None until the clock has started
+    counts: Mapping[str, int]
+    windows: Sequence[WindowFigures] = ()
+    alerts: Sequence[Alert] = ()
+    rejected: Mapping[str, Mapping[str, int]] = field(default_factory=dict)  # by feed and reason
+    recent_rejects: Sequence[Mapping[str, Any]] = ()
+    ledger_bytes: int = 0
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "as_of": None if self.as_of is None else iso(self.as_of),
+            "counts": dict(self.counts),
+            "windows": [window.as_json() for window in self.windows],
+            "alerts": [alert.as_json() for alert in self.alerts],
+            "rejected": self.rejected,
+        }
