@@ -5,6 +5,7 @@ import sys
 
 import typer
 
+from monitor.cli.check import check
 from monitor.cli.simulate import simulate
 from monitor.errors import UserError
 
@@ -16,6 +17,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command()(simulate)
+app.command()(check)
 
 
 def main() -> None:

@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 from functools import lru_cache
+from statistics import mode
 
 import numpy as np
 import pyarrow as pa
@@ -15,6 +16,7 @@ from monitor.config.settings import Config
 from monitor.errors import UserError
 from monitor.events.arrays import Integers, contents, filled, present
 from monitor.events.decoder import Decoded, Decoder
+from monitor.events.fields import Fields, JsonFields
 from monitor.events.reasons import Faults
 from monitor.events.schema import SCORES_FEED
 from monitor.sources.kafka.avro import FRAME_BYTES, AvroFields
@@ -39,10 +41,26 @@ class TopicDecoder:
             if config.kafka is None or config.kafka.schema_registry is None:
                 raise UserError(f"`{self.name}` is in Avro, which needs kafka.schema_registry.url. Add it.")
             self._registry = Registry(config.kafka.schema_registry)
-            self.avro_reader: Callable[[int], AvroFields] = lru_cache(1000)(self._avro_reader)
+            self._reader: Callable[[int], AvroFields] = lru_cache(1000)(self._avro_reader)
 
     def __call__(self, values: pa.Array) -> Decoded:
         return self._avro(values) if self.format == "avro" else self._decoder.json(unframed(values))
+
+    def as_written(self, values: pa.Array) -> Fields:
+        """Our fields before any rule has judged them; in Avro, from the messages of the commonest schema."""
+        if self.format == "json":
+            return JsonFields(self.paths, self._longest)(unframed(values), Faults(len(values)))
+        reader, own = self._commonest(values)
+        return reader(own)[0] if reader else {}
+
+    def avro_names(self, values: pa.Array) -> list[str]:
+        reader, _ = self._commonest(values)
+        return reader.names if reader else []
+
+    def _commonest(self, values: pa.Array) -> tuple[AvroFields | None, pa.Array]:
+        ids = schema_ids(values)
+        commonest = mode(ids.tolist())
+        return self._readers({commonest} - {UNFRAMED}).get(commonest), values.filter(ids == commonest)
 
     def _avro(self, values: pa.Array) -> Decoded:
         ids, faults = schema_ids(values), Faults(len(values))
@@ -68,7 +86,7 @@ class TopicDecoder:
         readers = {}
         for schema_id in ids:
             try:
-                readers[schema_id] = self.avro_reader(schema_id)
+                readers[schema_id] = self._reader(schema_id)
             except LookupError:
                 continue
         return readers

@@ -194,8 +194,7 @@ class _Manager(KafkaConnectionManager):  # type: ignore[misc]
         self._failures = failures
 
     async def _connect(self, node: Any, conn: Any, **options: Any) -> None:
-        conn.init_future.add_errback(self._failed, node.node_id)
-        conn.init_future.add_callback(lambda _: self._failures.clear())
+        conn.close_future.add_errback(self._failed, node.node_id)
         await super()._connect(node, conn, **options)
 
     def _failed(self, node_id: Any, error: Exception) -> None:

@@ -1,0 +1,1 @@
+"""What `fraud-monitor check` finds out about a setup, without changing anything."""
