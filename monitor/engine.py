@@ -14,8 +14,6 @@ from monitor.times import DAY
 from monitor.windows.figures import WindowFigures
 from monitor.windows.windows import Windows
 
-_RECENT_REJECTS = 100
-
 
 class Engine:
     def __init__(self, ledger: Ledger) -> None:
@@ -67,7 +65,7 @@ class Engine:
             counts=dict(ledger.notes.counts),
             alerts=self.alerts.all(),
             rejected={feed: dict(reasons) for feed, reasons in ledger.notes.rejected.items()},
-            recent_rejects=ledger.recent_rejects(_RECENT_REJECTS) if ledger.notes.rejected else (),
+            recent_rejects=ledger.recent_rejects() if ledger.notes.rejected else (),
             ledger_bytes=ledger.size(),
         )
         if now is None:

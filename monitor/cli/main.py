@@ -6,17 +6,24 @@ import sys
 import typer
 
 from monitor.cli.check import check
+from monitor.cli.replay import replay
+from monitor.cli.run import run
 from monitor.cli.simulate import simulate
+from monitor.cli.state import backup, rejects, restore
 from monitor.errors import UserError
 
 app = typer.Typer(
     help="Watch a fraud model in production: AUC, recall, false alarms, cost and drift.",
-    callback=lambda: None,  # keeps the commands as subcommands, however few
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+app.command()(run)
+app.command()(replay)
 app.command()(simulate)
+app.command()(rejects)
+app.command()(backup)
+app.command()(restore)
 app.command()(check)
 
 

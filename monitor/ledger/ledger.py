@@ -51,6 +51,18 @@ class Ledger(Reader):
             cursor.begin()
             yield Reader(cursor, self.config)
 
+    def copy_to(self, path: Path) -> None:
+        """For any thread: writes the ledger as it was last committed to a new file."""
+        with explained(path), self._db.cursor() as cursor:
+            quoted = str(path).replace("'", "''")
+            cursor.execute(f"ATTACH '{quoted}' AS backup (TYPE duckdb)")
+            try:
+                cursor.begin()
+                cursor.execute(f"COPY FROM DATABASE {self.path.stem} TO backup")
+                cursor.commit()
+            finally:
+                self._db.cursor().execute("DETACH backup")
+
     def store(self, batch: Batch, now: int | None) -> None:
         """`now` is the clock before this batch; it decides which scores are too old."""
         self._intake.store(batch, now)

@@ -76,7 +76,7 @@ class Reader:
             SELECT feed, period, sum(COLUMNS(* EXCLUDE (feed, period)))::BIGINT FROM activity
             WHERE period > {start} AND period <= {end} GROUP BY ALL ORDER BY feed, period""").to_arrow_table()
 
-    def recent_rejects(self, most: int) -> list[dict[str, Any]]:
+    def recent_rejects(self, most: int = 100) -> list[dict[str, Any]]:
         """Newest first: `feed`, `reason`, `place` and `time`."""
         query = f"SELECT feed, reason, place, time FROM rejects ORDER BY cycle DESC, rowid DESC LIMIT {most}"
         rejects: list[dict[str, Any]] = self._db.sql(query).to_arrow_table().to_pylist()

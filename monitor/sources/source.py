@@ -25,3 +25,9 @@ class Source(Protocol):
 
     def reading(self) -> Reading:
         """Safe to call from any thread."""
+
+
+class FiniteSource(Source, Protocol):
+    @property
+    def progress(self) -> float:
+        """The share that has been delivered, from 0 to 1."""

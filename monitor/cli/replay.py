@@ -1,0 +1,34 @@
+"""`fraud-monitor replay`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from monitor.cli.options import AsJson, ConfigPath, Until, instant, refuse_future
+
+
+def replay(
+    config_path: ConfigPath,
+    scores: Annotated[str, Argument(help="A CSV, JSON Lines or Parquet file, or a quoted glob.")],
+    labels: Annotated[
+        str | None, Argument(help="Likewise. Without it, labels are a column of SCORES.")
+    ] = None,
+    until: Until = None,
+    state: Annotated[Path | None, Option(metavar="DIR", help="Keep the state here, for `run`.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Send files through the engine in event-time order, and print the windows, the weeks and the alerts."""
+    from monitor.cli.printing import print_snapshot
+    from monitor.config.load import load_config
+    from monitor.service import opened, replaying
+    from monitor.sources.files.source import FileSource
+
+    config, end = load_config(config_path), instant(until)
+    if state:
+        refuse_future(end)
+    source = FileSource(scores, labels, config, end)
+    with opened(config, state) as engine:
+        for _ in replaying(engine, source):
+            pass
+        print_snapshot(engine.snapshot(), config, as_json)
