@@ -35,6 +35,8 @@ class Intake:
     def store(self, batch: Batch, now: int | None) -> None:
         self._notes.cycle += 1
         self._notes.gaps.extend(list(astuple(gap)) for gap in batch.gaps)
+        if batch.now is not None:
+            self._notes.replayed_through = max(self._notes.replayed_through, batch.now)
         scores = self._store_scores(batch.scores, now)
         labels, refused = self._room_for(batch.labels, now)
         self._append("labels", labels)

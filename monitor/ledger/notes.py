@@ -22,6 +22,7 @@ class Notes:
     cycle: int = 0  # of the last batch
     summarised: int = 0  # the last cycle that `history` holds
     expired_through: int = DAWN  # rows up to this time may be gone
+    replayed_through: int = DAWN  # events up to this time came from files, not from the config's feeds
     counts: dict[str, int] = field(default_factory=lambda: dict.fromkeys(COUNTS, 0))
     rejected: dict[str, dict[str, int]] = field(default_factory=dict)  # by feed and reason
     waiting_labels: int = 0  # stored and unmatched

@@ -1,0 +1,256 @@
+"""What each label feed has covered, and whose labels its gaps could hide."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+import pyarrow.compute as pc
+from numpy.typing import ArrayLike
+
+from monitor.events.batch import Gap
+from monitor.events.schema import SCORES_FEED, Label
+from monitor.ledger.cells import Grouping, Span
+from monitor.ledger.reader import ACTIVITY_PERIOD, Reader
+from monitor.metrics.figures import Reason
+from monitor.metrics.tally import Flags, Floats
+from monitor.times import DAWN, DAY, DUSK, SECOND, iso
+from monitor.windows.rhythm import Pulse, Rhythm
+from monitor.wording import moment
+
+# The causes of a gap, beside those that a source gives for events it lost.
+STOPPED, HOLE, BEGAN_LATE, NEVER_HEARD = "stopped", "hole", "began_late", "never_heard"
+LABEL_GAP = "label_gap"
+
+_NEGLIGIBLE = 0.02  # of a span's labels
+_REAL_TRAFFIC = 10_000  # transactions; fewer may well hold no fraud
+_AGE_STEPS = 240  # in a maturity
+_SILENT = Pulse.of(np.empty(0, np.int64), [])
+
+
+@dataclass(frozen=True)
+class FeedHealth:
+    feed: str
+    last_label: int | None  # the end of the five minutes that hold it
+    usual_silence: int | None
+    silence_limit: int | None  # a longer one can be a gap
+    gaps: tuple[Gap, ...]  # in time order; one that is still open ends at DUSK
+
+    @property
+    def stopped(self) -> bool:
+        return any(gap.end == DUSK for gap in self.gaps)
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "feed": self.feed,
+            "last_label": None if self.last_label is None else iso(self.last_label),
+            "usual_silence_seconds": self.usual_silence and self.usual_silence // SECOND,
+            "silence_limit_seconds": self.silence_limit and self.silence_limit // SECOND,
+            "stopped": self.stopped,
+            "gaps": [
+                {
+                    "start": iso(gap.start),
+                    "end": None if gap.end == DUSK else iso(gap.end),
+                    "cause": gap.cause,
+                }
+                for gap in self.gaps
+            ],
+        }
+
+
+@dataclass(frozen=True)
+class _Arrivals:
+    """How many labels come at each age. A kind is a verdict on flagged, or on unflagged, transactions."""
+
+    ages: Floats
+    by_feed: dict[str, Floats]  # by kind and age
+
+
+@dataclass(frozen=True)
+class Coverage:
+    as_of: int
+    feeds: Sequence[FeedHealth]
+    maturity: int
+    _arrivals: Callable[[], _Arrivals]
+
+    @property
+    def gaps(self) -> list[Gap]:
+        return [gap for feed in self.feeds for gap in feed.gaps]
+
+    def clean(self, starts: ArrayLike, ends: ArrayLike, known_by: ArrayLike = DUSK) -> Flags:
+        """For each span of transactions: whether it has its labels, but for a negligible share."""
+        clean: Flags = self._hidden(starts, ends, known_by).sum(axis=0).max(axis=0) <= _NEGLIGIBLE
+        return clean
+
+    def hiding(self, span: Span) -> Gap | None:
+        """The gap most to blame, if the span is not clean."""
+        if not self.gaps or self.clean(span.start, span.end, span.known_by)[0]:
+            return None
+        return self.gaps[np.argmax(self._hidden(span.start, span.end, span.known_by).max(axis=1))]
+
+    def _hidden(self, starts: ArrayLike, ends: ArrayLike, known_by: ArrayLike) -> Floats:
+        """The share of the labels due that are hidden, by gap, kind of label and span."""
+        bounds = np.atleast_1d(*np.broadcast_arrays(starts, ends, np.minimum(known_by, self.as_of)))
+        start, end, known = (each.astype(float)[None] for each in bounds)
+        if not self.gaps:
+            return np.zeros((1, 1, start.size))
+        arrivals = self._arrivals()
+        ages = arrivals.ages[:, None]
+
+        def stamped(after: float, through: Floats) -> Floats:
+            overlap: Floats = np.minimum(end + ages, through) - np.maximum(start + ages, after)
+            return np.maximum(overlap, 0)
+
+        everything = np.sum([*arrivals.by_feed.values(), np.zeros((_KINDS, len(ages)))], axis=0)
+        unheard = np.tile(arrivals.ages <= self.maturity, (_KINDS, 1)).astype(float)
+        due = stamped(DAWN, known)
+        shares = []
+        for gap in self.gaps:
+            own = arrivals.by_feed.get(gap.feed, unheard)
+            whole = (everything if gap.feed in arrivals.by_feed else unheard) @ due
+            shares.append(own @ stamped(gap.start, np.minimum(known, gap.end)) / np.maximum(whole, 1e-9))
+        return np.array(shares)
+
+
+def gap_reason(gap: Gap) -> Reason:
+    """Why a figure is withheld."""
+    feed = f"the label feed {gap.feed}"
+    if gap.cause == NEVER_HEARD:
+        return Reason(LABEL_GAP, f"no label has ever come from {feed}")
+    if gap.end == DUSK:
+        return Reason(LABEL_GAP, f"{feed} has been silent since {moment(gap.start)}")
+    if gap.cause == BEGAN_LATE:
+        return Reason(LABEL_GAP, f"{feed} began only at {moment(gap.end)}, so earlier labels are missing")
+    return Reason(LABEL_GAP, f"{feed} has a gap from {moment(gap.start)} to {moment(gap.end)}")
+
+
+_KINDS = 6
+
+
+class Feeds:
+    """Keep one and ask it often: it reads the ledger once a cycle."""
+
+    def __init__(self, ledger: Reader) -> None:
+        self._ledger = ledger
+        self._maturity = int(ledger.config.labels.maturity)
+        self._max_silence = {feed.name: feed.max_silence for feed in ledger.config.labels.feeds}
+        self._cycle = -1
+        self._pulses: dict[str, Pulse] = {}
+        self._arrivals: dict[int, _Arrivals] = {}
+        self._verdicts: dict[tuple[str, int], bool] = {}
+
+    def coverage(self, as_of: int) -> Coverage:
+        """From the events stamped up to `as_of`, which is rounded down to five minutes."""
+        self._read()
+        judged = as_of // ACTIVITY_PERIOD * ACTIVITY_PERIOD
+        pulses = {feed: pulse.through(judged) for feed, pulse in self._pulses.items()}
+        scores = pulses.pop(SCORES_FEED, _SILENT)
+        heard = {feed: pulse for feed, pulse in pulses.items() if len(pulse.times)}
+        arrivals = cache(lambda: self._arrivals_by(judged, scores))
+
+        # Files bring their labels as one feed or in a column, whichever feeds the config lists for `run`.
+        replayed = min(self._ledger.notes.replayed_through, judged)
+        from_files = {feed for feed, pulse in heard.items() if pulse.times[0] - ACTIVITY_PERIOD < replayed}
+        labelled_files = replayed > DAWN and (bool(from_files) or self._labels_in_column())
+        feeds = []
+        for feed in sorted({*heard, *self._max_silence}):
+            expected_from = replayed if labelled_files and feed not in from_files else DAWN
+            retired = feed not in self._max_silence and replayed < judged
+            if feed in heard or expected_from < judged:
+                rhythm = Rhythm(heard.get(feed, _SILENT), scores, self._maturity, self._max_silence.get(feed))
+                gaps = self._gaps(feed, rhythm, expected_from, judged, arrivals)
+                gaps = [gap for gap in gaps if not (retired and gap.end == DUSK)]
+                gaps += [gap for gap in self._ledger.gaps if gap.feed == feed and gap.start < as_of]
+                feeds.append(_health(feed, rhythm, gaps))
+        return Coverage(as_of, feeds, self._maturity, arrivals)
+
+    def _gaps(
+        self, feed: str, rhythm: Rhythm, expected_from: int, as_of: int, arrivals: Callable[[], _Arrivals]
+    ) -> list[Gap]:
+        scores, times = rhythm.scores, rhythm.labels.times
+        if not len(scores.times):
+            return []
+        start = max(expected_from, int(scores.times[0]) - ACTIVITY_PERIOD)
+        if not len(times):
+            waited = scores.flowing(start, as_of) > (rhythm.max_silence or 0)
+            if not rhythm.max_silence:
+                waited = (
+                    scores.times[-1] - start > self._maturity and scores.events(start, as_of) >= _REAL_TRAFFIC
+                )
+            return [Gap(feed, start, DUSK, NEVER_HEARD)] if waited else []
+
+        gaps = []
+        if times[0] - start > rhythm.shortest_gap:
+            counts = arrivals().by_feed.get(feed)
+            ages = np.array([float(self._maturity)]) if counts is None else arrivals().ages
+            shares = np.ones(1) if counts is None else counts.sum(axis=0) / counts.sum()
+            if rhythm.began_late(start, as_of, ages, shares):
+                gaps.append(Gap(feed, start, int(times[0]) - ACTIVITY_PERIOD, BEGAN_LATE))
+        for index in np.flatnonzero(rhythm.labels.silences > rhythm.shortest_gap).tolist():
+            settled = times[index + 1] + 2 * DAY <= as_of  # too late to catch up
+            verdict = self._verdicts.get((feed, index)) if settled else None
+            if verdict is None:
+                verdict = rhythm.is_gap(index, as_of)
+                if settled:
+                    self._verdicts[feed, index] = verdict
+            if verdict:
+                gaps.append(Gap(feed, int(times[index]), int(times[index + 1]) - ACTIVITY_PERIOD, HOLE))
+        if rhythm.is_gap(len(times) - 1, as_of):
+            gaps.append(Gap(feed, int(times[-1]), DUSK, STOPPED))
+        return gaps
+
+    def _read(self) -> None:
+        if self._cycle == self._ledger.notes.cycle:
+            return
+        self._cycle = self._ledger.notes.cycle
+        activity = self._ledger.activity()
+        activity = activity.filter(pc.greater(activity["events"], 0))
+        self._pulses, self._arrivals, self._verdicts = {}, {}, {}
+        for feed in pc.unique(activity["feed"]).to_pylist():
+            own = activity.filter(pc.equal(activity["feed"], feed))
+            self._pulses[feed] = Pulse.of(own["period"].to_numpy(), own["events"].to_numpy())
+
+    def _labels_in_column(self) -> bool:
+        counts = self._ledger.notes.counts
+        in_feeds = sum(pulse.before[-1] for feed, pulse in self._pulses.items() if feed != SCORES_FEED)
+        return bool(counts["labels"] - counts["ignored_labels"] > in_feeds)
+
+    def _arrivals_by(self, as_of: int, scores: Pulse) -> _Arrivals:
+        refresh = min(max(self._maturity // 30, ACTIVITY_PERIOD), DAY)
+        end = as_of // refresh * refresh
+        if end not in self._arrivals:
+            config, step = self._ledger.config, max(self._maturity // _AGE_STEPS, 1)
+            start = max(
+                end + refresh - config.kept_for, int(scores.times[0]) - refresh if len(scores.times) else DAWN
+            )
+            cells = self._ledger.tally(
+                Span(start, end, end), Grouping(cells=None, models=(), age=step, moves_only=True)
+            )
+            label, rows = cells["label"].to_numpy(), cells["rows"].to_numpy()
+            says = (label == Label.FRAUD) | ((label == Label.NONE) & cells["blocked"].to_numpy())
+            if config.labels.unlabelled == "unknown":
+                says |= label == Label.LEGIT
+            ages = np.maximum(np.arange(2 * _AGE_STEPS + 1) - 0.5, 0) * step
+            place = (2 * label.astype(np.intp) + cells["flagged"].to_numpy()) * len(ages)
+            place += np.minimum(cells["age"].to_numpy() // step, len(ages) - 1)
+            # Only the older transactions have had the time to get a late label.
+            watched = np.maximum(1 - ages / max(end - start, 1), 0.2)
+            feeds = cells["feed"].to_numpy()
+            by_feed = {}
+            for feed in set(feeds[says & (rows > 0)]):
+                own = says & (rows > 0) & (feeds == feed)
+                by_feed[feed] = (
+                    np.bincount(place[own], rows[own], _KINDS * len(ages)).reshape(_KINDS, -1) / watched
+                )
+            self._arrivals = {end: _Arrivals(ages, by_feed)}
+        return self._arrivals[end]
+
+
+def _health(feed: str, rhythm: Rhythm, gaps: list[Gap]) -> FeedHealth:
+    in_order = tuple(sorted(gaps, key=lambda gap: gap.start))
+    if (last := len(rhythm.labels.times) - 1) < 0:
+        return FeedHealth(feed, None, None, rhythm.max_silence, in_order)
+    return FeedHealth(
+        feed, int(rhythm.labels.times[-1]), rhythm.usual(last) or None, rhythm.limit(last), in_order
+    )
