@@ -12,6 +12,7 @@ from monitor.snapshot import Snapshot
 from monitor.sources.source import Reading, Source
 from monitor.times import DAY
 from monitor.windows.figures import WindowFigures
+from monitor.windows.weeks import Weeks
 from monitor.windows.windows import Windows
 
 
@@ -22,15 +23,19 @@ class Engine:
         self.positions = ledger.load("positions", {})
         self.windows = Windows(ledger)
         self.alerts = Alerts(ledger)
+        self.weeks = Weeks(ledger)
+        self._consuming = False
         self._by_segment: list[WindowFigures] = []
 
     def consume(self, source: Source) -> Iterator[Batch | None]:
         """Yields each batch once it is stored, and None while a live source is idle."""
+        self._consuming = True
         with closing(source.batches(dict(self.positions))) as batches:  # type: ignore[type-var]
             for batch in batches:
                 if batch is not None:
                     self.cycle(batch)
                 yield batch
+        self._consuming = False
 
     def cycle(self, batch: Batch) -> None:
         """Rows, counts, clock, alerts and positions commit together, so each event counts exactly once."""
@@ -73,4 +78,5 @@ class Engine:
         totals = self.windows.totals(now, self.alerts.score_baselines())
         if segments:
             self._by_segment = self.windows.segments(now)
-        return replace(snapshot, windows=totals + self._by_segment)
+        weeks = self.weeks.daily(now) if self._consuming else self.weeks.latest(now)
+        return replace(snapshot, weeks=weeks, windows=totals + self._by_segment)

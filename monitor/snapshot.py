@@ -7,6 +7,7 @@ from typing import Any
 from monitor.alerts.alert import Alert
 from monitor.times import iso
 from monitor.windows.figures import WindowFigures
+from monitor.windows.weeks import Week
 
 
 @dataclass(frozen=True)
@@ -15,6 +16,7 @@ class Snapshot:
     counts: Mapping[str, int]
     windows: Sequence[WindowFigures] = ()
     alerts: Sequence[Alert] = ()
+    weeks: Sequence[Week] = ()  # oldest first; on a live stream, as of the last midnight
     rejected: Mapping[str, Mapping[str, int]] = field(default_factory=dict)  # by feed and reason
     recent_rejects: Sequence[Mapping[str, Any]] = ()
     ledger_bytes: int = 0
@@ -24,6 +26,7 @@ class Snapshot:
             "as_of": None if self.as_of is None else iso(self.as_of),
             "counts": dict(self.counts),
             "windows": [window.as_json() for window in self.windows],
+            "weeks": [week.as_json() for week in self.weeks],
             "alerts": [alert.as_json() for alert in self.alerts],
             "rejected": self.rejected,
         }
