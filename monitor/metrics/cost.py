@@ -13,7 +13,8 @@ from monitor.metrics.reasons import Undefined
 from monitor.metrics.rules import Costs
 from monitor.metrics.tally import Floats
 
-# Both are set by the coverage that benchmarks/intervals.py measures.
+# These are set by the coverage that benchmarks/intervals.py measures.
+_TRUST = 0.45
 _BORROWED_ROWS = 3
 _LARGE_ROWS = 0.2
 
@@ -59,7 +60,7 @@ def cost(curve: Curve, costs: Costs) -> Estimate:
             third += rows * count.step * cube
         return max(second, 0.0), third / second if second > 0 else 0.0
 
-    estimate = skewed(total, *cumulants(cautious=False), feared=cumulants(cautious=True)[1])
+    estimate = skewed(total, *cumulants(cautious=False), feared=cumulants(cautious=True)[1], trust=_TRUST)
     return clipped(estimate, 0.0 if min(map(min, costs)) >= 0 else -math.inf, math.inf)
 
 

@@ -7,7 +7,6 @@ from monitor.metrics.figures import Estimate
 from monitor.metrics.normal import Z95
 
 _Z2 = Z95 * Z95
-_SHORT_SIDE = 0.9  # set by the coverage that benchmarks/intervals.py measures
 
 
 class Count(NamedTuple):
@@ -52,19 +51,19 @@ def share(part: Count, rest: Count) -> Estimate:
     return within(value, limit(-reach) if hits else 0.0, limit(reach) if misses else 1.0)
 
 
-def skewed(value: float, variance: float, seen: float, feared: float) -> Estimate:
+def skewed(value: float, variance: float, seen: float, feared: float, trust: float) -> Estimate:
     """The interval of a sum that a few large terms can sway.
 
     `seen` and `feared` are its third cumulant over its second: 1 for a Poisson count, 0 for a normal
     variable. A sample usually lacks the rare large terms, so the long side is that of a score interval
-    with `feared`, which allows for them. The short side, which trusts the terms that were seen, moves less.
+    with `feared`, which allows for them. The short side is drawn in by `seen`, times `trust`.
     """
     error = math.sqrt(variance)
     seen = min(max(seen, -error), error)
 
     def reach(side: int) -> float:
         long = side * feared > 0
-        shift = max(side * feared, side * seen) * _Z2 / 2 if long else side * seen * _SHORT_SIDE
+        shift = (max(side * feared, side * seen) if long else side * seen * trust) * _Z2 / 2
         return shift + math.hypot(Z95 * error, shift)
 
     return within(value, value - reach(-1), value + reach(1))

@@ -8,11 +8,13 @@ from monitor.metrics import reasons
 from monitor.metrics.curve import FN, FP, FRAUD, LEGIT, TN, TP, Curve, ratio
 from monitor.metrics.figures import Estimate
 from monitor.metrics.intervals import Count, clipped, limits, reaches, share, skewed
+from monitor.metrics.normal import Z95
 from monitor.metrics.reasons import Undefined
 from monitor.metrics.tally import Floats
 
 _MANY_ROWS = 30
-# These two are set by the coverage that benchmarks/intervals.py measures.
+# These are set by the coverage that benchmarks/intervals.py measures.
+_TRUST = 0.9
 _UNSEEN_ROWS = 0.1
 _NEAR_NORMAL = 0.15  # a skewness
 
@@ -68,12 +70,13 @@ def auc(curve: Curve) -> Estimate:
     feared = (third + _UNSEEN_ROWS * unseen**3) / (cautious + _UNSEEN_ROWS * unseen**2)
     if fewest >= _MANY_ROWS and abs(feared) < _NEAR_NORMAL * math.sqrt(variance):
         return plain_interval(area, variance)
-    return clipped(skewed(area, cautious, third / cautious if cautious else 0.0, feared), 0.0, 1.0)
+    return clipped(skewed(area, cautious, third / cautious if cautious else 0.0, feared, _TRUST), 0.0, 1.0)
 
 
 def plain_interval(area: float, variance: float) -> Estimate:
     """DeLong's interval as pROC gives it."""
-    return clipped(skewed(area, variance, 0.0, 0.0), 0.0, 1.0)
+    reach = Z95 * math.sqrt(variance)
+    return clipped(Estimate(area, area - reach, area + reach), 0.0, 1.0)
 
 
 def partial_auc(curve: Curve, max_fpr: float) -> Estimate:
