@@ -5,8 +5,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from monitor.alerts.alert import Alert
+from monitor.alerts.baseline import BaselineFigures
+from monitor.alerts.detector import Waiting
 from monitor.times import iso
 from monitor.windows.figures import WindowFigures
+from monitor.windows.lineage import Lineage
 from monitor.windows.weeks import Week
 
 
@@ -16,6 +19,9 @@ class Snapshot:
     counts: Mapping[str, int]
     windows: Sequence[WindowFigures] = ()
     alerts: Sequence[Alert] = ()
+    waiting: Sequence[Waiting] = ()  # the detectors that cannot work yet
+    baselines: Sequence[BaselineFigures] = ()
+    lineage: Lineage = field(default_factory=Lineage)  # each model's role, and the changes
     weeks: Sequence[Week] = ()  # oldest first; on a live stream, as of the last midnight
     rejected: Mapping[str, Mapping[str, int]] = field(default_factory=dict)  # by feed and reason
     recent_rejects: Sequence[Mapping[str, Any]] = ()
@@ -28,5 +34,9 @@ class Snapshot:
             "windows": [window.as_json() for window in self.windows],
             "weeks": [week.as_json() for week in self.weeks],
             "alerts": [alert.as_json() for alert in self.alerts],
+            "waiting": [vars(waiting) for waiting in self.waiting],
+            "baselines": [baseline.as_json() for baseline in self.baselines],
+            "models": {name: model.role for name, model in self.lineage.models.items()},
+            "changes": [change.as_json() for change in self.lineage.changes],
             "rejected": self.rejected,
         }

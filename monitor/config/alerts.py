@@ -1,7 +1,96 @@
 """What to alert on."""
 
+from datetime import UTC, date, datetime, time
+from typing import Annotated, Any, Literal, Self, get_args
+
+from pydantic import BeforeValidator, Field, field_validator, model_validator
+
 from monitor.config.base import Duration, Section
+from monitor.times import DAY, from_datetime
+
+AlertName = Literal[
+    "RecallDrop",
+    "FalsePositiveRise",
+    "AucDrop",
+    "CostRise",
+    "MissedFraudRise",
+    "FlagRateShift",
+    "ModelInverted",
+    "ObjectiveBreached",
+    "ScoreDrift",
+    "ThresholdStale",
+    "ScoresStopped",
+    "RejectsHigh",
+    "DataGap",
+    "LabelsStopped",
+    "LabelsUnmatched",
+    "LabelsLate",
+    "OutcomesUnknown",
+    "ConsumerLagging",
+]
+# YAML reads a bare `off` as false.
+Level = Annotated[Literal["page", "ticket", "off"], BeforeValidator(lambda it: "off" if it is False else it)]
+
+
+class PinnedDates(Section):
+    """Whole days in UTC, both included."""
+
+    start: date
+    end: date
+
+    @property
+    def span(self) -> tuple[int, int]:
+        """From the first midnight to the last."""
+        first, last = (from_datetime(datetime.combine(day, time(), UTC)) for day in (self.start, self.end))
+        return first, last + DAY
+
+    @model_validator(mode="after")
+    def _ascending(self) -> Self:
+        if self.end < self.start:
+            raise ValueError("`end` is before `start`; swap them")
+        return self
+
+
+class Objective(Section):
+    """A limit on one figure."""
+
+    figure: str
+    min: float | None = None
+    max: float | None = None
+    window: Duration | None = None  # by default the longest
+    view: Literal["mature", "observed", "nowcast", "label_free"] = "mature"
+    model: str | None = None  # by default each one
+    segment: dict[str, str] = Field(default_factory=dict, max_length=1)
+
+    @model_validator(mode="after")
+    def _has_limit(self) -> Self:
+        if self.min is None and self.max is None:
+            raise ValueError("give an objective a `min`, a `max` or both")
+        return self
 
 
 class Alerts(Section):
-    baseline: Duration = Duration("28d")
+    baseline: Duration | PinnedDates = Duration("28d")
+    severity: dict[AlertName, Level] = Field(default_factory=dict)
+    objectives: list[Objective] = Field(default_factory=list)
+    shadow_models: list[str] | None = None  # by default, told from the traffic
+    runbook_url: str = Field("docs/runbook.md", min_length=1)
+
+    @field_validator("baseline", mode="before")
+    @classmethod
+    def _length_or_dates(cls, written: Any) -> Duration | PinnedDates:
+        """Picks the form first, so that a mistake gets one message and not one for each form."""
+        if isinstance(written, dict | PinnedDates):
+            return PinnedDates.model_validate(written)
+        return Duration(written)
+
+    @field_validator("severity", mode="before")
+    @classmethod
+    def _any_case(cls, written: Any) -> Any:
+        """Names from the environment arrive in lower case."""
+        if not isinstance(written, dict):
+            return written
+        names = {name.lower(): name for name in get_args(AlertName)}
+        if unknown := [name for name in written if str(name).lower() not in names]:
+            raise ValueError(f"there is no alert `{unknown[0]}`; choose from {', '.join(names.values())}")
+        return {names[name.lower()]: level for name, level in written.items()}

@@ -58,7 +58,8 @@ def history_sql(config: Config, span: Span, grouping: Grouping, summarised: int 
 def deployments_sql(after_cycle: int) -> str:
     """Rows for `deployments`, from what was stored after the cycle."""
     return f"""
-        SELECT {rounded_up("time", HOUR)} AS period, model, threshold, count(*) AS rows, min(time) AS first
+        SELECT {rounded_up("time", HOUR)} AS period, model, threshold, count(*) AS rows, min(time) AS first,
+               min(id_high) AS least_id
         FROM scores WHERE cycle > {after_cycle} GROUP BY period, model, threshold
         QUALIFY row_number() OVER (PARTITION BY period, model ORDER BY rows DESC, threshold) <= {_THRESHOLDS_AN_HOUR}"""
 

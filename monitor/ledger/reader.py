@@ -61,9 +61,13 @@ class Reader:
             GROUP BY ALL ORDER BY rows DESC, name LIMIT {most}""").fetchall()
 
     def deployments(self, start: int = DAWN, end: int = DUSK) -> pa.Table:
-        """For each hour (`period` is its end), `model` and `threshold`: the `rows`, and the time of the `first`."""
+        """For each hour (`period` is its end), `model` and `threshold`: the `rows`, and the time of the `first`.
+
+        Two models have the same `least_id` only if they scored the same transaction.
+        """
         return self._db.sql(f"""
-            SELECT period, model, threshold, sum(rows)::BIGINT AS rows, min(first) AS first
+            SELECT period, model, threshold, sum(rows)::BIGINT AS rows, min(first) AS first,
+                   min(least_id) AS least_id
             FROM (FROM deployments UNION ALL ({deployments_sql(self.notes.summarised)}))
             WHERE period > {start} AND period <= {end} GROUP BY ALL ORDER BY ALL""").to_arrow_table()
 

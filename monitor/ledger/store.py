@@ -28,7 +28,8 @@ _TABLES = f"""
     CREATE TABLE moves (cycle BIGINT, sign INTEGER, known_at BIGINT, feed VARCHAR, {_TRANSACTION});
     CREATE TABLE rejects (cycle BIGINT, feed VARCHAR, reason VARCHAR, place VARCHAR, time BIGINT);
     CREATE TABLE activity (feed VARCHAR, period BIGINT, events BIGINT, rejected BIGINT, unmatched BIGINT);
-    CREATE TABLE deployments (period BIGINT, model VARCHAR, threshold DOUBLE, rows BIGINT, first BIGINT);
+    CREATE TABLE deployments (
+        period BIGINT, model VARCHAR, threshold DOUBLE, rows BIGINT, first BIGINT, least_id UBIGINT);
     CREATE TABLE history (
         segment VARCHAR, value VARCHAR, period BIGINT, known BIGINT, late BOOLEAN, model VARCHAR, score DOUBLE,
         flagged BOOLEAN, blocked BOOLEAN, label UTINYINT, currency VARCHAR, rated BOOLEAN, rows DOUBLE,
