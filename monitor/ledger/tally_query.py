@@ -114,8 +114,7 @@ def grouped_sql(
         bottom = number(max(config.scores.range[0] if config.scores.range else -inf, -float_info.max))
         least = f"coalesce(if(bin, nextafter(cut, 'inf'::DOUBLE), cut), {bottom})"
     elif isinstance(grouping.cells, tuple):
-        rows += f" ASOF LEFT JOIN ({_cuts(sorted(set(grouping.cells)))}) AS cuts(cut) ON score >= cut"
-        cell, least = "0 AS bin, cut", "coalesce(cut, '-inf'::DOUBLE)"
+        cell, least = f"0 AS bin, {_floor_among(sorted({-inf, *grouping.cells}))} AS cut", "cut"
     else:
         bin_of_score, edge = bin_sql(config.scores.range, grouping.cells)
         steps = "".join(f" WHEN score >= {number(cut)} THEN {number(cut)}" for cut in reversed(thresholds))
@@ -124,6 +123,14 @@ def grouped_sql(
     return f"""
         SELECT {least} AS score, * EXCLUDE (bin, cut)
         FROM (SELECT {cell}, {", ".join(keys + sums)} FROM {rows} GROUP BY ALL)"""
+
+
+def _floor_among(cuts: Sequence[float]) -> str:
+    """The highest cut at or below `score`. A binary search is several times faster than an ASOF join."""
+    half = len(cuts) // 2
+    if not half:
+        return number(cuts[0])
+    return f"CASE WHEN score >= {number(cuts[half])} THEN {_floor_among(cuts[half:])} ELSE {_floor_among(cuts[:half])} END"
 
 
 def _cuts(scores: Sequence[float]) -> str:
