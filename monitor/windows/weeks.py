@@ -18,6 +18,7 @@ from monitor.metrics.rules import Rules
 from monitor.metrics.tally import Tally
 from monitor.metrics.unknown import with_stand_ins
 from monitor.times import DAWN, DAY, HOUR, WEEK, iso
+from monitor.windows.coverage import Coverage, Feeds, gap_reason
 from monitor.windows.grouped import split
 from monitor.windows.rules import rules_of
 from monitor.wording import date
@@ -84,13 +85,14 @@ class Weeks:
             hours: dict[int, list[dict[str, Any]]] = defaultdict(list)
             for hour in self._ledger.deployments(self._settled, now + HOUR - 1).to_pylist():
                 hours[monday(hour["period"] - 1)].append(hour)
+            coverage = Feeds(self._ledger).coverage(now)
             for start in sorted(hours):
-                self._weeks += self._week(start, now, hours[start])
+                self._weeks += self._week(start, now, hours[start], coverage)
             final = min(self._ledger.notes.expired_through, now - self._ledger.config.labels.maturity)
             self._settled = max(monday(final), DAWN)
         return self._weeks
 
-    def _week(self, start: int, now: int, hours: list[dict[str, Any]]) -> list[Week]:
+    def _week(self, start: int, now: int, hours: list[dict[str, Any]], coverage: Coverage) -> list[Week]:
         config, rules = self._ledger.config, rules_of(self._ledger.config)
         thresholds: dict[str, Counter[float]] = defaultdict(Counter)
         for hour in hours:
@@ -99,7 +101,7 @@ class Weeks:
         grouping = Grouping(models=tuple(models[: config.limits.models]))
         span = Span(start, min(start + WEEK, now), now)
         weeks = []
-        for (model,), cells in split(self._cells(span, grouping), ["model"]).items():
+        for (model,), cells in split(summarised(self._ledger, span, grouping), ["model"]).items():
             if model not in thresholds:
                 continue
             times = [hour["first"] for hour in hours if hour["model"] == model]
@@ -108,6 +110,8 @@ class Weeks:
             tally = as_tally(cells)
             ready = date(start + WEEK + config.labels.maturity)
             doubt = None if mature else Reason("not_mature", f"labels are still arriving, until {ready}")
+            if gap := coverage.hiding(Span(min(times) - 1, min(max(times) + HOUR, span.end), now)):
+                doubt = gap_reason(gap)
             figures, gap_cost = _measured(tally, rules, doubt)
             threshold = thresholds[model].most_common(1)[0][0]
             weeks.append(
@@ -115,15 +119,16 @@ class Weeks:
             )
         return weeks
 
-    def _cells(self, span: Span, grouping: Grouping) -> pa.Table:
-        """Whole days come from the summaries, and what has happened since midnight from the rows."""
-        ledger, midnight = self._ledger, span.known_by // DAY * DAY
-        days = Span(span.start, min(span.end, midnight), midnight)
-        cells = ledger.history(days, grouping)
-        if days == span or span.end <= ledger.notes.expired_through:
-            return cells
-        since = ledger.tally(span, grouping, Mark(days, ledger.notes.cycle))
-        return summed([cells, since.select(cells.column_names)])
+
+def summarised(ledger: Reader, span: Span, grouping: Grouping) -> pa.Table:
+    """As `tally`, for a span that starts at a midnight, reading rows only for what whole days do not hold."""
+    midnight = span.known_by // DAY * DAY
+    days = Span(span.start, min(span.end // DAY * DAY, midnight), midnight)
+    cells = ledger.history(days, grouping)
+    if days == span or span.end <= ledger.notes.expired_through:
+        return cells
+    since = ledger.tally(span, grouping, Mark(days, ledger.notes.cycle))
+    return summed([cells, since.select(cells.column_names)])
 
 
 def _measured(tally: Tally, rules: Rules, doubt: Reason | None) -> tuple[Figures, Estimate | None]:
