@@ -39,11 +39,11 @@ class Engine:
 
     def cycle(self, batch: Batch) -> None:
         """Rows, counts, clock, alerts and positions commit together, so each event counts exactly once."""
-        ledger, before = self.ledger, self.clock.now
+        ledger, before = self.ledger, self.clock.now if self.clock.settled else None
         with ledger.transaction():
             ledger.store(batch, before)
             self.clock.advance(batch)
-            if (now := self.clock.now) is not None:
+            if (now := self.clock.now) is not None and self.clock.settled:
                 new_day = before is None or now // DAY > before // DAY
                 if new_day:
                     ledger.summarise()

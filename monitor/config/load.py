@@ -81,8 +81,9 @@ def _overridden(base: dict[str, Any], overrides: dict[str, Any]) -> dict[str, An
 def _explain(problem: ErrorDetails) -> str:
     place = ".".join(map(str, problem["loc"]))
     if problem["type"] == "extra_forbidden":
-        guesses = get_close_matches(str(problem["loc"][-1]).lower(), _setting_names(), n=1)
-        return f"{place}: no such setting; " + (f"did you mean `{guesses[0]}`?" if guesses else "remove it")
+        name = str(problem["loc"][-1])
+        guesses = get_close_matches(name.lower(), _setting_names() - {name}, n=1, cutoff=0.7)
+        return f"{place}: no such setting; " + (f"did you mean `{guesses[0]}`?" if guesses else "check its indent, or remove it")
     if problem["type"] == "missing":
         return f"{'labels.maturity' if place == 'labels' else place}: is required; add it"
     message = problem["msg"].removeprefix("Value error, ")

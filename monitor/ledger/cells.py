@@ -77,14 +77,17 @@ def summed(tables: Sequence[pa.Table]) -> pa.Table:
 
 
 def as_tally(cells: pa.Table) -> Tally:
-    label = cells["label"].to_numpy()
+    # In one order, so that sums of floats come out the same to the last bit however the cells were gathered.
+    keys = {name: cells[name].to_numpy() for name in ("rows", "label", "blocked", "flagged", "score")}
+    order = np.lexsort(list(keys.values()))
+    label = keys["label"][order]
     currencies = set(pc.unique(cells["currency"]).drop_null().to_pylist())
     return Tally(
-        score=cells["score"].to_numpy(),
-        flagged=cells["flagged"].to_numpy(),
-        blocked=cells["blocked"].to_numpy(),
+        score=keys["score"][order],
+        flagged=keys["flagged"][order],
+        blocked=keys["blocked"][order],
         fraud=label == Label.FRAUD,
         legit=label == Label.LEGIT,
         currencies=frozenset(currencies | {""} if pc.any(cells["rated"]).as_py() else currencies),
-        **{name: cells[name].to_numpy() for name in MEASURES},
+        **{name: cells[name].to_numpy()[order] for name in MEASURES},
     )

@@ -72,6 +72,7 @@ class Intake:
         hashes = labels["id_high"].to_numpy()
         known = self._fetch("scores", self.indexes["scores"].find(hashes))
         waits = ~np.isin(hashes, known["id_high"].to_numpy()) if len(known) else np.ones(len(labels), bool)
+        waits &= labels["time"].to_numpy() <= now  # a later one may only be ahead of a backlog of scores
         excess = waits & (np.cumsum(waits) > room)
         refused = labels.filter(excess)
         reasons, places = pa.repeat("too_many_waiting", len(refused)), pa.nulls(len(refused), pa.string())

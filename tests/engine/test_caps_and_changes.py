@@ -1,0 +1,47 @@
+"""Models and segment values past their caps, and a changed config on existing state."""
+
+import random
+
+import pytest
+
+from monitor.times import HOUR, MINUTE
+from tests.support.events import Monitor, configured, label, score
+
+
+def volumes(monitor, segment):
+    entries = [w for w in monitor.windows() if w["view"] == "observed" and segment in w["segment"]]
+    return {entry["segment"][segment]: entry["transactions"] for entry in entries if entry["transactions"]}
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_largest_values_are_named_whatever_the_order(tmp_path, seed):
+    monitor = Monitor(tmp_path, configured(segments=["shop"], limits={"segment_values": 2}))
+    shops = [f"small{n}" for n in range(100)] + ["it's"] * 20 + ["big"] * 30 + ["third"] * 19
+    if seed:
+        random.Random(seed).shuffle(shops)
+    events = [score(n, MINUTE, shop=shop) for n, shop in enumerate(shops)]
+    for first in range(0, len(events), 40):
+        monitor.send(*events[first : first + 40], now=HOUR)
+        monitor.windows()
+    assert volumes(monitor, "shop") == {"big": 30, "it's": 20, "__other__": 119}
+
+
+def test_models_past_the_cap_share_one_name(tmp_path):
+    monitor = Monitor(tmp_path, configured(limits={"models": 1}))
+    monitor.send(*(score(n, 0, model=model) for n, model in enumerate("aaabbcd")), now=HOUR)
+    assert monitor.figures(model="a")["transactions"] == 3
+    assert monitor.figures(model="__other__")["transactions"] == 4
+
+
+def test_a_new_config_applies_to_stored_rows_but_they_keep_their_threshold(tmp_path):
+    monitor = Monitor(tmp_path, configured())
+    monitor.send(score("old", 0, 0.4, amount=100, country="IT"), label("old", MINUTE), now=HOUR)
+    costs = {"false_negative": {"amount_rate": 1}}
+    monitor.restart(configured(scores={"threshold": 0.3}, windows=["3h"], segments=["country"], costs=costs))
+    monitor.send(score("new", HOUR, 0.4, amount=50, country="IT"), label("new", 2 * HOUR), now=2 * HOUR)
+    figures = monitor.figures(window="3h")
+    assert (figures["true_positives"], figures["false_negatives"], figures["cost"]) == (1, 1, 100)
+    assert volumes(monitor, "country") == {"IT": 1, "__missing__": 1}
+    monitor.restart(configured())
+    monitor.send(score("newest", 2 * HOUR))
+    assert monitor.figures()["transactions"] == 3
