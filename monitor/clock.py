@@ -20,7 +20,7 @@ def borne_out(times: NDArray[np.int64]) -> int | None:
     if len(newest) < _WITNESSES:
         return int(newest[-1]) if len(newest) else None
     gaps = np.diff(np.unique(newest[:-1]))
-    large = max(HOUR, _USUAL_GAPS * float(np.quantile(gaps, 0.5, method="lower"))) if len(gaps) else HOUR
+    large = max(HOUR, _USUAL_GAPS * int(np.sort(gaps)[(len(gaps) - 1) // 2])) if len(gaps) else HOUR
     last = newest[-_WITNESSES:]
     jumps = np.flatnonzero(np.diff(last) > large)
     return int(last[jumps[0]] if len(jumps) else last[-1])

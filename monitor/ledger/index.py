@@ -195,4 +195,5 @@ def _matches(entries: Hashes, keys: Hashes, some_seq: int) -> Integers:
 def _ranges(starts: Integers, stops: Integers) -> Integers:
     """Every whole number from each start up to its stop."""
     lengths = np.maximum(stops - starts, 0)
-    return np.repeat(starts - np.cumsum(lengths) + lengths, lengths) + np.arange(lengths.sum())
+    offsets: Integers = np.repeat(starts - np.cumsum(lengths) + lengths, lengths)
+    return offsets + np.arange(len(offsets))

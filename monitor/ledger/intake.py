@@ -46,7 +46,7 @@ class Intake:
         self._record_activity(scores, labels, unmatched, rejects, now)
         in_column = pc.sum(pc.not_equal(batch.scores["label"], Label.NONE), min_count=0).as_py()
         self._count(
-            labels=len(labels) + in_column + batch.ignored_labels, ignored_labels=batch.ignored_labels
+            labels=len(labels) + in_column, ignored_labels=batch.ignored_labels
         )
 
     def _store_scores(self, read: pa.Table, now: int | None) -> pa.Table:
@@ -136,7 +136,7 @@ class Intake:
             "feed, time, 0, 0, unmatched": unmatched,
             f"feed, coalesce(time, {'NULL' if now is None else now}), 0, 1, 0": rejects,
         }
-        selects = []
+        selects: list[str] = []
         for columns, rows in parts.items():
             if rows:
                 self._db.register(f"part{len(selects)}", rows)

@@ -12,8 +12,8 @@ COUNTS = (
     "rejected_scores",
     "labels",
     "rejected_labels",
-    "unmatched_labels",  # part of `labels`
-    "ignored_labels",  # part of `labels`
+    "ignored_labels",
+    "unmatched_labels",  # the one count that is part of another, `labels`
 )
 
 

@@ -61,7 +61,7 @@ def test_a_decline_stays_when_a_later_label_tells_the_outcome(tmp_path):
     monitor = Monitor(tmp_path, configured(labels={"maturity": "2d", "feeds": feeds}))
     told = [label("a", MINUTE, "stop"), label("a", HOUR), label("b", HOUR, "note")]
     monitor.send(score("a", 0, 0.9), score("b", 0), *told, now=2 * HOUR)
-    assert monitor.counts == {"scores": 2, "labels": 3, "ignored_labels": 1}
+    assert monitor.counts == {"scores": 2, "labels": 2, "ignored_labels": 1}
     assert (monitor.figures()["block_rate"], monitor.figures()["true_positives"]) == (0.5, 1)
 
 
