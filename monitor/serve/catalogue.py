@@ -5,7 +5,16 @@ from typing import Literal, NamedTuple
 from monitor.metrics.catalogue import CATALOGUE
 from monitor.serve.exposition import PREFIX, Metric
 
-SECTIONS: dict[str, list[Metric]] = {}  # as the reference page lists them
+JOB = "fraud-monitor"  # the rules and the backfill count on this name for the scrape job
+SECTIONS: dict[str, list["Metric | Bounded"]] = {}  # as the reference page lists them
+
+
+class Bounded(NamedTuple):
+    """In the order of an Estimate."""
+
+    value: Metric
+    low: Metric | None
+    high: Metric | None
 
 
 class _Section:
@@ -14,40 +23,111 @@ class _Section:
 
     def __call__(self, name: str, help: str, *labels: str) -> Metric:
         type: Literal["gauge", "counter"] = "counter" if name.endswith("_total") else "gauge"
-        self._metrics.append(Metric(PREFIX + name, help, labels, type))
-        return self._metrics[-1]
+        self._metrics.append(metric := Metric(PREFIX + name, help, labels, type))
+        return metric
+
+    def bounded(self, name: str, help: str, *labels: str, interval: bool = True) -> Bounded:
+        name = PREFIX + name
+        low, high = (
+            Metric(f"{name}_{end}", f"The {end} end of the 95% interval of {name}.", labels)
+            if interval
+            else None
+            for end in ("low", "high")
+        )
+        self._metrics.append(bounded := Bounded(Metric(name, help, labels), low, high))
+        return bounded
 
 
-class Bounded(NamedTuple):
-    """In the order of an Estimate."""
-
-    value: Metric
-    low: Metric
-    high: Metric
-
-
-def _bounded(section: _Section, name: str, help: str, *labels: str) -> Bounded:
-    value = section(name, help, *labels)
-    low, high = (
-        Metric(f"{value}_{end}", f"The {end} end of the 95% interval of {value}.", labels)
-        for end in ("low", "high")
-    )
-    return Bounded(value, low, high)
-
-
-WINDOW = ("window", "view", "model", "segment")
+_VIEW = ("window", "view", "model")
+_RATES = (
+    "auc",
+    "tpr",
+    "fpr",
+    "precision",
+    "fraud_rate",
+    "flag_rate",
+    "approved_fraud_rate",
+    "cost_per_transaction",
+)
 
 _figures = _Section("Figures")
-TRANSACTIONS = _figures("transactions", "Transactions in the window, labelled or not.", *WINDOW)
-FIGURES = {key: _bounded(_figures, key, figure.description, *WINDOW) for key, figure in CATALOGUE.items()}
+_WINDOW = (*_VIEW, "segment")
+TRANSACTIONS = _figures("transactions", "Transactions in the window, labelled or not.", *_WINDOW)
+FIGURES = {
+    key: _figures.bounded(key, figure.description, *_WINDOW, interval=figure.has_interval)
+    for key, figure in CATALOGUE.items()
+}
 WITHHELD = _figures(
-    "withheld", "1 for each figure of all traffic that is absent.", *WINDOW[:3], "figure", "reason"
+    "withheld", "1 for each figure of all traffic that is absent.", *_VIEW, "figure", "reason"
 )
+
+_named = _Section("Further named thresholds")
+NAMED = {
+    key: _named.bounded(
+        f"named_{key}",
+        CATALOGUE[key].description,
+        *_WINDOW,
+        "threshold",
+        interval=CATALOGUE[key].has_interval,
+    )
+    for key in (
+        "true_positives",
+        "false_positives",
+        "false_negatives",
+        "true_negatives",
+        "tpr",
+        "fpr",
+        "precision",
+        "flag_rate",
+    )
+}
+
+_curve = _Section("The ROC and cost curves of the longest window")
+_POINT = (*_VIEW, "point")  # numbered, since thresholds as labels would make new series at every scrape
+CURVE = {
+    "threshold": _curve("curve_threshold", "The threshold at this point of the curve.", *_POINT),
+    "fpr": _curve("curve_fpr", "The false positive rate at that threshold.", *_POINT),
+    "tpr": _curve("curve_tpr", "The recall at that threshold.", *_POINT),
+    "cost": _curve("curve_cost", "The total cost at that threshold.", *_POINT),
+}
+
+_models = _Section("Models and their baselines")
+MODEL = _models("model_info", "1 for each model in a window, as live, shadow or retired.", "model", "role")
+THRESHOLD = _models("deployed_threshold", "The threshold in force; absent while several are.", "model")
+CHANGE = _models(
+    "change_timestamp_seconds",
+    "The event time of a recent change of model or threshold.",
+    "model",
+    "kind",
+    "change",
+)
+BASELINE = {
+    key: _models(f"baseline_{key}", f"{CATALOGUE[key].title} in the baseline, for all traffic.", "model")
+    for key in _RATES
+}
+
+_weeks = _Section("The last mature weeks")
+_WEEK = ("model", "week")
+WEEK_START = _weeks("week_start_timestamp_seconds", "The Monday on which the week begins.", *_WEEK)
+WEEK_THRESHOLD = _weeks(
+    "week_deployed_threshold", "The threshold that most of the week's transactions had.", *_WEEK
+)
+WEEK_OPTIMUM = _weeks.bounded(
+    "week_optimal_threshold", "The week's cheapest threshold, in hindsight.", *_WEEK
+)
+WEEK_GAP_COST = _weeks.bounded("week_gap_cost", "What the week cost beyond its least cost.", *_WEEK)
 
 _alerts = _Section("Alerts")
 INCIDENT = ("name", "kind", "severity", "model", "segment", "subject")
 ALERT = _alerts("alert", "1 for each alert that is firing.", *INCIDENT)
-ALERT_INFO = _alerts("alert_info", "The present summary of each alert that is firing.", *INCIDENT, "summary")
+ALERT_INFO = _alerts("alert_info", "1 for each alert that is firing, with its summary.", *INCIDENT, "summary")
+ALERT_FIRED = _alerts(
+    "alert_fired_timestamp_seconds", "The event time at which a recent alert fired.", *INCIDENT
+)
+ALERT_RESOLVED = _alerts(
+    "alert_resolved_timestamp_seconds", "The event time at which it resolved.", *INCIDENT
+)
+WAITING = _alerts("detector_waiting", "1 for each detector that cannot work yet.", "name", "model", "reason")
 
 _events = _Section("Events")
 COUNTS = {
@@ -63,6 +143,7 @@ REJECTS = _events("rejects_total", "Events that could not be read, by reason.", 
 CLOCK = _events("clock_timestamp_seconds", "The event time at which the windows end.")
 
 _process = _Section("The running monitor")
+INFO = _process("build_info", "Always 1.", "version")
 READY = _process("ready", "1 once the monitor has figures to serve, 0 while it starts.")
 SNAPSHOT_AGE = _process(
     "snapshot_age_seconds", "Time since the figures were known to hold all that is stored."

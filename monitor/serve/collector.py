@@ -2,6 +2,7 @@
 
 import shutil
 from contextlib import suppress
+from importlib.metadata import version
 
 from prometheus_client import ProcessCollector, generate_latest
 
@@ -12,12 +13,14 @@ from monitor.serve.samples import snapshot_samples
 from monitor.times import SECOND, wall_clock
 
 _PROCESS = ProcessCollector(registry=None)
+_VERSION = version("fraud-monitor")
 
 
 def scrape(board: Board) -> bytes:
     """A snapshot is made every second and scraped far less often, so it becomes text only here."""
     snapshot, now = board.snapshot, wall_clock()
     samples = Samples() if snapshot is None else snapshot_samples(snapshot, board.config)
+    samples.add(catalogue.INFO, 1, _VERSION)
     samples.add(catalogue.READY, snapshot is not None)
     if snapshot is not None:
         samples.add(catalogue.SNAPSHOT_AGE, max(now - board.fresh_at, 0) / SECOND)
