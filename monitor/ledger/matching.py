@@ -11,13 +11,13 @@ from monitor.ledger.store import Connection
 from monitor.times import WEEK
 
 # A label belongs to the newest row stamped at or before it, or else to the first that follows within this.
-_EARLY = WEEK
+EARLY = WEEK
 
 _WORLDS = f"""
     worlds(world) AS (VALUES (1), (-1)),
     owners AS (
         SELECT world, seq, id_high, id_low, time, label, blocked,
-               CASE WHEN lag(time) OVER recurrences IS NULL THEN time - {_EARLY} ELSE time END AS since,
+               CASE WHEN lag(time) OVER recurrences IS NULL THEN time - {EARLY} ELSE time END AS since,
                lead(time) OVER recurrences AS until
         FROM touched_scores, worlds WHERE world = 1 OR cycle < $cycle
         WINDOW recurrences AS (PARTITION BY world, id_high, id_low, model ORDER BY time)),
@@ -52,8 +52,8 @@ _MOVES = f"""
 
 _UNMATCHED = f"""
     WITH firsts AS (
-        SELECT id_high, id_low, min(time) - {_EARLY} AS since,
-               min(time) FILTER (cycle < $cycle) - {_EARLY} AS old_since
+        SELECT id_high, id_low, min(time) - {EARLY} AS since,
+               min(time) FILTER (cycle < $cycle) - {EARLY} AS old_since
         FROM touched_scores GROUP BY ALL)
     SELECT feed, time,
            coalesce(time < since, true)::BIGINT

@@ -1,6 +1,7 @@
 """Everything that can be asked of the ledger."""
 
 import json
+from collections.abc import Sequence
 from typing import Any
 
 import pyarrow as pa
@@ -10,8 +11,9 @@ from monitor.events.batch import Gap
 from monitor.ledger.cells import MEASURES, Grouping, Span
 from monitor.ledger.history_query import deployments_sql, history_sql
 from monitor.ledger.notes import Notes
+from monitor.ledger.paired_query import paired_sql
 from monitor.ledger.store import Connection
-from monitor.ledger.tally_query import Mark, Piece, difference, tally_sql, value_sql
+from monitor.ledger.tally_query import Mark, Piece, capped, difference, tally_sql, text, value_sql
 from monitor.times import DAWN, DUSK, MINUTE
 
 ACTIVITY_PERIOD = 5 * MINUTE
@@ -42,6 +44,29 @@ class Reader:
         """The span's cells, from the rows. With `since`, only how they differ from that earlier tally."""
         pieces = [Piece(1, span)] if since is None else list(difference(span, since))
         return self._occupied(tally_sql(self.config, pieces, grouping))
+
+    def tally_of(self, span: Span, grouping: Grouping, groups: Sequence[Sequence[str]]) -> pa.Table:
+        """As `tally`, for just those groups: each is a model, and a value if the grouping has a segment."""
+        names = [capped("model", grouping.models)]
+        if grouping.segment:
+            names.append(capped(value_sql(grouping.segment), grouping.values))
+        wanted = ", ".join(f"[{', '.join(map(text, group))}]" for group in groups)
+        piece = Piece(1, span, f"[{', '.join(names)}] IN ({wanted})")
+        return self._occupied(tally_sql(self.config, [piece], grouping))
+
+    def paired(self, span: Span, first: str, second: str, fraud_step: int, other_step: int) -> pa.Table:
+        """A sample of what both models scored: the `first` and `second` score, `label`, `blocked` and `weight`.
+
+        Each row stands for `step` transactions, and its weight includes that.
+        """
+        return self._db.sql(paired_sql(span, first, second, fraud_step, other_step)).to_arrow_table()
+
+    def earliest_after(self, cycle: int) -> int:
+        """The earliest stamp on an event stored after the cycle. What was known before it has not changed."""
+        [(earliest,)] = self._db.execute(f"""
+            SELECT least((SELECT min(time) FROM scores WHERE cycle > {cycle}),
+                         (SELECT min(time) FROM labels WHERE cycle > {cycle}), {DUSK})""").fetchall()
+        return int(earliest)
 
     def history(self, span: Span, grouping: Grouping) -> pa.Table:
         """As `tally`, from daily summaries that outlive retention.

@@ -66,6 +66,8 @@ class Curve:
             sum(weight2[side]) / sum(weight[side]) if sum(weight[side]) > 0 else 1.0
             for side in (FLAGGED, FLAGGED, PASSED, PASSED)
         ]
+        if self.tally.fraud_units:
+            units[FRAUD] = self.tally.fraud_units
         return tuple(map(Count, weight, weight2, units))
 
     @cached_property

@@ -62,7 +62,7 @@ def _auc_moments(curve: Curve) -> tuple[float, float, float]:
 def auc(curve: Curve) -> Estimate:
     """With DeLong's own interval where the estimate is near normal, and otherwise with one that leans."""
     area, variance, third = _auc_moments(curve)
-    fewest = max(min(curve.frauds, curve.legits), 1)
+    fewest = max(min(curve.frauds / max(curve.tally.fraud_units or [1]), curve.legits), 1)
     # What one more row of the rarer class would do, were it ranked at random.
     unseen = (0.5 - area) / fewest
     # A few rows can be placed alike by chance: add the variance of one that is spread as widely as is usual.

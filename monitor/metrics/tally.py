@@ -1,6 +1,6 @@
 """Transactions summed into cells: what the ledger gives, and what every figure is made from."""
 
-from dataclasses import dataclass, fields
+from dataclasses import MISSING, dataclass, fields, replace
 from typing import Self
 
 import numpy as np
@@ -38,6 +38,8 @@ class Tally:
     hash2: Floats
 
     currencies: frozenset[str] = frozenset()  # see `unlike_currencies`
+    # What one more flagged, and unflagged, fraud would weigh, where that is more than the rows beside it do.
+    fraud_units: tuple[float, float] | None = None
 
     @property
     def unlike_currencies(self) -> bool:
@@ -46,7 +48,7 @@ class Tally:
 
     def where(self, chosen: Flags | NDArray[np.intp]) -> Self:
         columns = {name: getattr(self, name)[chosen] for name in COLUMNS}
-        return type(self)(**columns, currencies=self.currencies)
+        return replace(self, **columns)
 
 
-COLUMNS = tuple(column.name for column in fields(Tally) if column.name != "currencies")
+COLUMNS = tuple(column.name for column in fields(Tally) if column.default is MISSING)
