@@ -76,6 +76,13 @@ class Alerts(Section):
     shadow_models: list[str] | None = None  # by default, told from the traffic
     runbook_url: str = Field("docs/runbook.md", min_length=1)
 
+    flag_rate_factor: float = Field(2, ge=1.5)  # the least shift that pages, up or down
+    scores_silence: Duration | None = None  # by default learned from the rhythm of the scores
+    max_lag: Duration = Duration("10m")
+    max_rejected: float = Field(0.05, gt=0, lt=1)  # a share of a feed's messages
+    max_unmatched: float = Field(0.2, gt=0, lt=1)  # a share of a feed's labels
+    max_late: float = Field(0.15, gt=0, lt=1)  # a share of the caught, or of the missed, frauds
+
     @field_validator("baseline", mode="before")
     @classmethod
     def _length_or_dates(cls, written: Any) -> Duration | PinnedDates:
