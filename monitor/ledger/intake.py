@@ -95,7 +95,9 @@ class Intake:
     def _append(self, table: str, rows: pa.Table) -> None:
         if len(rows):
             index = self.indexes[table]
-            self._db.register("new", rows.append_column("seq", pa.array(index.stop + np.arange(len(rows)))))
+            numbered = rows.append_column("seq", pa.array(index.stop + np.arange(len(rows))))
+            # From several chunks DuckDB writes part-filled row groups, and later compresses them all again.
+            self._db.register("new", numbered.combine_chunks())
             self._db.execute(f"INSERT INTO {table} BY NAME SELECT *, {self._notes.cycle} AS cycle FROM new")
             index.add(rows["id_high"].to_numpy())
 
