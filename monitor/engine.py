@@ -82,4 +82,11 @@ class Engine:
         if segments:
             self._by_segment = self.windows.segments(now)
         weeks = self.weeks.daily(now) if self._consuming else self.weeks.latest(now)
-        return replace(snapshot, weeks=weeks, windows=totals + self._by_segment)
+        return replace(
+            snapshot,
+            weeks=weeks,
+            windows=totals + self._by_segment,
+            feeds=self.windows.feeds(now),
+            delays=self.windows.delays(now),
+            comparisons=self.windows.comparisons(now),
+        )

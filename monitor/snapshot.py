@@ -8,7 +8,10 @@ from monitor.alerts.alert import Alert
 from monitor.alerts.baseline import BaselineFigures
 from monitor.alerts.detector import Waiting
 from monitor.times import iso
+from monitor.windows.comparison import ModelComparison
+from monitor.windows.coverage import FeedHealth
 from monitor.windows.figures import WindowFigures
+from monitor.windows.lessons import DelaySummary
 from monitor.windows.lineage import Lineage
 from monitor.windows.weeks import Week
 
@@ -23,6 +26,9 @@ class Snapshot:
     baselines: Sequence[BaselineFigures] = ()
     lineage: Lineage = field(default_factory=Lineage)  # each model's role, and the changes
     weeks: Sequence[Week] = ()  # oldest first; on a live stream, as of the last midnight
+    feeds: Sequence[FeedHealth] = ()  # of labels
+    delays: Sequence[DelaySummary] = ()
+    comparisons: Sequence[ModelComparison] = ()
     rejected: Mapping[str, Mapping[str, int]] = field(default_factory=dict)  # by feed and reason
     recent_rejects: Sequence[Mapping[str, Any]] = ()
     ledger_bytes: int = 0
@@ -38,5 +44,8 @@ class Snapshot:
             "baselines": [baseline.as_json() for baseline in self.baselines],
             "models": {name: model.role for name, model in self.lineage.models.items()},
             "changes": [change.as_json() for change in self.lineage.changes],
+            "feeds": [feed.as_json() for feed in self.feeds],
+            "delays": [delay.as_json() for delay in self.delays],
+            "comparisons": [comparison.as_json() for comparison in self.comparisons],
             "rejected": self.rejected,
         }

@@ -22,7 +22,8 @@ def paired_sql(span: Span, first: str, second: str, fraud_step: int, other_step:
             WINDOW recurrences AS (PARTITION BY id_high, id_low ORDER BY time)),
         verdicts AS (
             SELECT seq, bool_or(told.label = {Label.DECLINED}) AS declined,
-                   arg_max(told.label, (told.time, told.label)) FILTER (told.label <> {Label.DECLINED}) AS verdict
+                   arg_max(told.label, (told.time, told.label))
+                       FILTER (told.label <> {Label.DECLINED}) AS verdict
             FROM rows JOIN told ON {same_id}
             WHERE told.time >= since AND (until IS NULL OR told.time < until) GROUP BY seq),
         sample AS MATERIALIZED (

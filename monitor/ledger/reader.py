@@ -61,12 +61,13 @@ class Reader:
         """
         return self._db.sql(paired_sql(span, first, second, fraud_step, other_step)).to_arrow_table()
 
-    def earliest_after(self, cycle: int) -> int:
-        """The earliest stamp on an event stored after the cycle. What was known before it has not changed."""
-        [(earliest,)] = self._db.execute(f"""
-            SELECT least((SELECT min(time) FROM scores WHERE cycle > {cycle}),
-                         (SELECT min(time) FROM labels WHERE cycle > {cycle}), {DUSK})""").fetchall()
-        return int(earliest)
+    def earliest_after(self, cycle: int) -> tuple[int, int]:
+        """The earliest stamp on a score, and on any event, stored after the cycle. Nothing before has changed."""
+        if cycle == self.notes.cycle:
+            return DUSK, DUSK
+        earliest = f"(SELECT coalesce(min(time), {DUSK}) FROM {{}} WHERE cycle > {cycle})".format
+        [(score, label)] = self._db.execute(f"SELECT {earliest('scores')}, {earliest('labels')}").fetchall()
+        return score, min(score, label)
 
     def history(self, span: Span, grouping: Grouping) -> pa.Table:
         """As `tally`, from daily summaries that outlive retention.

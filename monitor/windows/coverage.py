@@ -1,7 +1,7 @@
 """What each label feed has covered, and whose labels its gaps could hide."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
@@ -16,7 +16,8 @@ from monitor.ledger.reader import ACTIVITY_PERIOD, Reader
 from monitor.metrics.figures import Reason
 from monitor.metrics.tally import Flags, Floats
 from monitor.times import DAWN, DAY, DUSK, SECOND, iso
-from monitor.windows.rhythm import Pulse, Rhythm
+from monitor.windows.grouped import split
+from monitor.windows.rhythm import CATCH_UP_TIME, Pulse, Rhythm
 from monitor.wording import moment
 
 # The causes of a gap, beside those that a source gives for events it lost.
@@ -129,13 +130,16 @@ _KINDS = 6
 
 
 class Feeds:
-    """Keep one and ask it often: it reads the ledger once a cycle."""
+    """Keep one and ask it often: it reads only what is new."""
 
     def __init__(self, ledger: Reader) -> None:
         self._ledger = ledger
         self._maturity = int(ledger.config.labels.maturity)
         self._max_silence = {feed.name: feed.max_silence for feed in ledger.config.labels.feeds}
-        self._cycle = -1
+        self._cycle: int | None = None
+        self._expired = DAWN
+        self._last: Coverage | None = None
+        self._grounds: tuple[int, list[Gap]] = DAWN, []
         self._pulses: dict[str, Pulse] = {}
         self._arrivals: dict[int, _Arrivals] = {}
         self._verdicts: dict[tuple[str, int], bool] = {}
@@ -143,14 +147,20 @@ class Feeds:
     def coverage(self, as_of: int) -> Coverage:
         """From the events stamped up to `as_of`, which is rounded down to five minutes."""
         self._read()
-        judged = as_of // ACTIVITY_PERIOD * ACTIVITY_PERIOD
+        judged, notes = as_of // ACTIVITY_PERIOD * ACTIVITY_PERIOD, self._ledger.notes
+        lost = [gap for gap in self._ledger.gaps if gap.start < as_of]
+        grounds = (min(notes.replayed_through, judged), lost)
+        if self._last is None or (self._last.as_of, self._grounds) != (judged, grounds):
+            self._last, self._grounds = self._judge(judged, *grounds), grounds
+        return replace(self._last, as_of=as_of)
+
+    def _judge(self, judged: int, replayed: int, lost: Sequence[Gap]) -> Coverage:
         pulses = {feed: pulse.through(judged) for feed, pulse in self._pulses.items()}
         scores = pulses.pop(SCORES_FEED, _SILENT)
         heard = {feed: pulse for feed, pulse in pulses.items() if len(pulse.times)}
         arrivals = cache(lambda: self._arrivals_by(judged, scores))
 
         # Files bring their labels as one feed or in a column, whichever feeds the config lists for `run`.
-        replayed = min(self._ledger.notes.replayed_through, judged)
         from_files = {feed for feed, pulse in heard.items() if pulse.times[0] - ACTIVITY_PERIOD < replayed}
         labelled_files = replayed > DAWN and (bool(from_files) or self._labels_in_column())
         feeds = []
@@ -161,9 +171,9 @@ class Feeds:
                 rhythm = Rhythm(heard.get(feed, _SILENT), scores, self._maturity, self._max_silence.get(feed))
                 gaps = self._gaps(feed, rhythm, expected_from, judged, arrivals)
                 gaps = [gap for gap in gaps if not (retired and gap.end == DUSK)]
-                gaps += [gap for gap in self._ledger.gaps if gap.feed == feed and gap.start < as_of]
+                gaps += [gap for gap in lost if gap.feed == feed]
                 feeds.append(_health(feed, rhythm, gaps))
-        return Coverage(as_of, feeds, self._maturity, arrivals)
+        return Coverage(judged, feeds, self._maturity, arrivals)
 
     def _gaps(
         self, feed: str, rhythm: Rhythm, expected_from: int, as_of: int, arrivals: Callable[[], _Arrivals]
@@ -188,12 +198,12 @@ class Feeds:
             if rhythm.began_late(start, as_of, ages, shares):
                 gaps.append(Gap(feed, start, int(times[0]) - ACTIVITY_PERIOD, BEGAN_LATE))
         for index in np.flatnonzero(rhythm.labels.silences > rhythm.shortest_gap).tolist():
-            settled = times[index + 1] + 2 * DAY <= as_of  # too late to catch up
-            verdict = self._verdicts.get((feed, index)) if settled else None
+            final = int(times[index + 1]) + CATCH_UP_TIME
+            verdict = self._verdicts.get((feed, final)) if final <= as_of else None
             if verdict is None:
                 verdict = rhythm.is_gap(index, as_of)
-                if settled:
-                    self._verdicts[feed, index] = verdict
+                if final <= as_of:
+                    self._verdicts[feed, final] = verdict
             if verdict:
                 gaps.append(Gap(feed, int(times[index]), int(times[index + 1]) - ACTIVITY_PERIOD, HOLE))
         if rhythm.is_gap(len(times) - 1, as_of):
@@ -201,15 +211,23 @@ class Feeds:
         return gaps
 
     def _read(self) -> None:
-        if self._cycle == self._ledger.notes.cycle:
+        """Reads on from the earliest new event, and forgets what was judged on anything after it."""
+        notes = self._ledger.notes
+        # An event older than retention may come and go between two readings.
+        fresh = self._cycle is not None and self._expired == notes.expired_through
+        earliest = self._ledger.earliest_after(self._cycle or 0)[1] if fresh else DAWN
+        self._cycle, self._expired = notes.cycle, notes.expired_through
+        if earliest == DUSK:
             return
-        self._cycle = self._ledger.notes.cycle
-        activity = self._ledger.activity()
+        activity = self._ledger.activity(earliest - 1)
         activity = activity.filter(pc.greater(activity["events"], 0))
-        self._pulses, self._arrivals, self._verdicts = {}, {}, {}
-        for feed in pc.unique(activity["feed"]).to_pylist():
-            own = activity.filter(pc.equal(activity["feed"], feed))
-            self._pulses[feed] = Pulse.of(own["period"].to_numpy(), own["events"].to_numpy())
+        for (feed,), own in split(activity, ["feed"]).items():
+            old = self._pulses.get(feed, _SILENT).through(earliest - 1)
+            self._pulses[feed] = old.followed_by(own["period"].to_numpy(), own["events"].to_numpy())
+        if self._last and self._last.as_of >= earliest:
+            self._last = None
+        self._arrivals = {end: arrivals for end, arrivals in self._arrivals.items() if end < earliest}
+        self._verdicts = {key: verdict for key, verdict in self._verdicts.items() if key[1] < earliest}
 
     def _labels_in_column(self) -> bool:
         counts = self._ledger.notes.counts

@@ -20,7 +20,7 @@ _YOUNG = 15 * DAY  # by then a feed has shown two weekends, or two weekly delive
 _FEW_DELIVERIES = 3  # days with labels
 _FIRST_PERIODS = 1000  # more than those days can hold
 _CAUGHT_UP = 0.6  # of the missing labels
-_CATCH_UP_TIME = 2 * DAY
+CATCH_UP_TIME = 2 * DAY
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,10 @@ class Pulse:
     def through(self, instant: int) -> "Pulse":
         stop = int(np.searchsorted(self.times, instant, "right"))
         return Pulse(self.times[:stop], self.before[: stop + 1])
+
+    def followed_by(self, times: Instants, events: ArrayLike) -> "Pulse":
+        later = self.before[-1] + np.cumsum(np.asarray(events, float))
+        return Pulse(np.concatenate([self.times, times]), np.concatenate([self.before, later]))
 
     def events(self, start: float, end: float) -> float:
         first, last = np.searchsorted(self.times, [int(start), int(end)], "right")
@@ -139,7 +143,7 @@ class Rhythm:
         return bool(excess.max(initial=0) >= _CAUGHT_UP * missing)
 
     def _catch_up_time(self, silence: int) -> int:
-        return min(silence, _CATCH_UP_TIME)
+        return min(silence, CATCH_UP_TIME)
 
     def _remembered(self, index: int) -> int:
         times = self.labels.times
