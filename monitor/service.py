@@ -69,6 +69,14 @@ def stop_signal() -> Event:
     return stop
 
 
+def hold(board: Board) -> None:
+    """Keeps a finished stream's board fresh until told to stop."""
+    stop = stop_signal()
+    while not stop.is_set():
+        board.fresh_at = board.turned_at = wall_clock()
+        stop.wait(1)
+
+
 def run(config: Config, source: Source) -> None:
     """Consumes and serves until told to stop."""
     from monitor.serve.http import serving

@@ -1,11 +1,13 @@
 """The `fraud-monitor` command. Each command imports its work only when it runs, so `--help` is instant."""
 
 import logging
+import signal
 import sys
 
 import typer
 
 from monitor.cli.check import check
+from monitor.cli.demo import demo
 from monitor.cli.replay import replay
 from monitor.cli.run import run
 from monitor.cli.simulate import simulate
@@ -19,6 +21,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command()(run)
+app.command()(demo)
 app.command()(replay)
 app.command()(simulate)
 app.command()(rejects)
@@ -30,6 +33,7 @@ app.command()(check)
 def main() -> None:
     logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s")
     logging.getLogger("monitor").setLevel(logging.INFO)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that temporary files are cleared away
     try:
         app()
     except UserError as error:

@@ -12,13 +12,15 @@ from rich.table import Table
 
 from monitor.alerts.alert import Alert
 from monitor.config.settings import Config
-from monitor.metrics.catalogue import CATALOGUE
+from monitor.metrics.catalogue import CATALOGUE, score_text
 from monitor.metrics.figures import Figures
 from monitor.snapshot import Snapshot
 from monitor.windows.figures import VIEWS, WindowFigures
-from monitor.wording import moment
+from monitor.windows.weeks import Week
+from monitor.wording import date, moment
 
-_SEGMENT_KEYS = ("auc", "tpr", "fpr", "precision", "fraud_rate", "cost")
+_MAIN_COLUMNS = {"flag_rate": "Flagged", "auc": "AUC", "tpr": "Recall", "fpr": "FPR", "cost": "Cost"}
+_WEEK_COLUMNS = _MAIN_COLUMNS | {"optimal_threshold": "Cheapest"}
 _THRESHOLD_KEYS = ("tpr", "fpr", "precision", "flag_rate")
 _WITH_INTERVAL = ("auc", "tpr", "fpr", "cost")
 _VIEW_MEANINGS = (
@@ -36,7 +38,14 @@ def terminal() -> Console:
 
 
 def table(title: str, first: str, *headers: str) -> Table:
-    made = Table(title=title, title_justify="left", title_style="bold", box=box.SIMPLE_HEAD, pad_edge=False)
+    made = Table(
+        title=title,
+        title_justify="left",
+        title_style="bold",
+        box=box.SIMPLE_HEAD,
+        pad_edge=False,
+        collapse_padding=True,
+    )
     made.add_column(first, overflow="fold")
     for header in headers:
         made.add_column(header, justify="right", overflow="fold")
@@ -69,6 +78,7 @@ def print_snapshot(snapshot: Snapshot, config: Config, as_json: bool) -> None:
             _print_window(console, {entry.view: entry for entry in entries if not entry.segment})
             if window == max(config.windows):
                 _print_segments(console, [entry for entry in entries if entry.segment])
+    _print_weeks(console, snapshot.weeks)
     _print_rejected(console, snapshot)
     print_alerts(console, snapshot.alerts)
 
@@ -127,14 +137,28 @@ def _print_segments(console: Console, entries: Sequence[WindowFigures]) -> None:
     if not filled:
         return
     title = f"Model {entries[0].model}, {entries[0].window} window, {filled[0]}, by segment"
-    shown = table(title, "", "Transactions", *(CATALOGUE[key].title for key in _SEGMENT_KEYS))
+    shown = table(title, "", "Transactions", *_MAIN_COLUMNS.values())
     for segment, group in groupby(
         (e for e in entries if e.view == filled[0]), lambda e: next(iter(e.segment))
     ):
         for entry in sorted(group, key=lambda entry: -entry.transactions):
             name = f"{segment}={entry.segment[segment]}"
-            shown.add_row(name, f"{entry.transactions:,}", *cells(entry.figures, _SEGMENT_KEYS))
+            shown.add_row(name, f"{entry.transactions:,}", *cells(entry.figures, _MAIN_COLUMNS))
     console.print(shown)
+
+
+def _print_weeks(console: Console, weeks: Sequence[Week]) -> None:
+    for model in dict.fromkeys(week.model for week in weeks):
+        title = f"Model {model}, week by week (* part of a week; - withheld, as until the labels mature)"
+        shown = table(title, "Monday", "Rows", "Threshold", *_WEEK_COLUMNS.values())
+        for week in (week for week in weeks if week.model == model):
+            facts = (
+                date(week.start) + "*" * week.partial,
+                f"{week.transactions:,}",
+                score_text(week.deployed_threshold),
+            )
+            shown.add_row(*facts, *cells(week.figures, _WEEK_COLUMNS))
+        console.print(shown)
 
 
 def _print_rejected(console: Console, snapshot: Snapshot) -> None:
