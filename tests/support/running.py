@@ -5,6 +5,7 @@ with Running(tmp_path, settings) as monitor:
 """
 
 import json
+import socket
 import subprocess
 import sys
 import time
@@ -12,6 +13,7 @@ import urllib.request
 from contextlib import suppress
 from http.client import HTTPException
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import yaml
 
@@ -58,8 +60,9 @@ class Running:
             )
 
     def kill(self):
-        self.process.kill()
-        self.process.wait()
+        if self.process is not None:
+            self.process.kill()
+            self.process.wait()
 
     def stop(self):
         """Sends SIGTERM, and returns the exit status."""
@@ -88,6 +91,14 @@ class Running:
             time.sleep(pause)
         last = {key: snapshot.get(key) for key in ("as_of", "counts", "alerts")}
         raise AssertionError(f"Gave up; exit status {self.process.poll()}; {last}\n{self.log[-3000:]}")
+
+    def until_serving(self):
+        """Returns the moment, by `time.monotonic`, when the imports are done and the state is open."""
+        while True:
+            assert self.process.poll() is None, self.log
+            with suppress(OSError), socket.create_connection(("127.0.0.1", urlsplit(self.url).port)):
+                return time.monotonic()
+            time.sleep(0.01)
 
     def until_read(self, messages, **patience):
         return self.until(lambda snapshot: messages_read(snapshot) >= messages, **patience)

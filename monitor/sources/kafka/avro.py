@@ -1,6 +1,7 @@
 """Avro messages of one schema, to the columns that we read."""
 
 import io
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -14,7 +15,7 @@ from monitor.events.fields import Fields, locate
 
 FRAME_BYTES = 5  # a zero, then the schema's id
 
-_BLOCK = 500  # messages to a call, during which no other thread runs
+_BLOCK = 250  # messages to a call, during which no other thread runs
 _DEEPEST_RECURSION = 3
 _UNREADABLE = "{}"  # text that every rule refuses
 _MALFORMED = (EOFError, IndexError, ValueError, ArithmeticError, MemoryError)
@@ -75,6 +76,7 @@ class AvroFields:
                 records = [each and each[0] for each in alone]
             for name, (route, _) in self._wanted.items():
                 values[name] += _follow(records, route)
+            time.sleep(0)  # or the engine and each scrape would wait 5 ms at every turn for the interpreter
         columns = {name: _column(values[name], nodes) for name, (_, nodes) in self._wanted.items()}
         return {name: each for name, each in columns.items() if each.null_count < len(each)}, malformed
 

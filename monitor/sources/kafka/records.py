@@ -72,7 +72,8 @@ def split(fetched: bytes, wanted: range, aborted: Sequence[Any], largest: int) -
     if not len(headers):
         return
     starts, ends = bounds[: len(headers)], bounds[1 : len(headers) + 1]
-    checked = _gather(fetched, starts + _CHECKED_FROM, ends).to_pylist()
+    spans = map(slice, (starts + _CHECKED_FROM).tolist(), ends.tolist())
+    checked = map(memoryview(fetched).__getitem__, spans)
     if list(map(crc32c, checked)) != headers["crc"].tolist():
         raise CorruptRecordError()
     last = headers[-1]

@@ -1,6 +1,7 @@
 """Kafka as a Source. One thread fetches and another decodes, each a batch ahead of the engine."""
 
 import logging
+from collections import defaultdict
 from collections.abc import Generator, Iterable, Iterator, Mapping
 from contextlib import ExitStack, closing
 from queue import Empty, SimpleQueue
@@ -33,6 +34,8 @@ log = logging.getLogger(__name__)
 
 _Item = TypeVar("_Item")
 _Cursors = Mapping[TopicPartition, Cursor]
+_Pieces = list[tuple[TopicPartition, Messages]]
+_PORTION_BYTES = 10 * 2**20
 
 
 def topic_decoders(config: Config) -> dict[str, TopicDecoder]:
@@ -106,28 +109,26 @@ class KafkaSource:
                 yield batch, fetched.cursors
 
     def _batch(self, fetched: Round, progress: Progress, stop: Event) -> Batch:
-        scores, labels = scores_schema(self._config.segments).empty_table(), [LABELS.empty_table()]
+        scores, labels = [scores_schema(self._config.segments).empty_table()], [LABELS.empty_table()]
         rejects, ignored = [REJECTS.empty_table()], 0
-        times: dict[TopicPartition, Integers] = {}
+        times: dict[TopicPartition, list[Integers]] = defaultdict(list)
         for topic, decoder in self._decoders.items():
-            pieces = [each for each in fetched.messages if each[0].topic == topic and len(each[1].offsets)]
-            if not pieces:
-                continue
-            self._heard_at[decoder.name] = wall_clock()
-            decoded = self._patiently(decoder, pa.concat_arrays([piece.values for _, piece in pieces]), stop)
-            topic_rejects, topic_times = _placed(decoded, pieces)
-            rejects.append(topic_rejects)
-            times |= topic_times
-            ignored += decoded.ignored
-            if decoder.name == SCORES_FEED:
-                scores = decoded.events
-            else:
-                labels.append(decoded.events)
-        gaps = progress.advance(fetched, times)
+            for pieces in _portions(fetched, topic):
+                self._heard_at[decoder.name] = wall_clock()
+                values = pa.concat_arrays([piece.values for _, piece in pieces])
+                decoded = self._patiently(decoder, values, stop)
+                (scores if decoder.name == SCORES_FEED else labels).append(decoded.events)
+                rejects.append(_rejects(decoded, pieces))
+                ignored += decoded.ignored
+                sound, start = decoded.faults.sound, 0
+                for partition, piece in pieces:
+                    rows = slice(start, start := start + len(piece.offsets))
+                    times[partition].append(decoded.times[rows][sound[rows]])
+        gaps = progress.advance(fetched, {at: np.concatenate(parts) for at, parts in times.items()})
         for topic, cause in {(partition.topic, cause) for partition, cause in fetched.lost.items()}:
             log.warning("Events of the topic `%s` may be lost: %s. Reading what is there.", topic, cause)
         return Batch(
-            scores,
+            pa.concat_tables(scores).combine_chunks(),
             pa.concat_tables(labels),
             pa.concat_tables(rejects),
             ignored,
@@ -151,20 +152,24 @@ class KafkaSource:
                 return decoded
 
 
-def _placed(
-    decoded: Decoded, pieces: list[tuple[TopicPartition, Messages]]
-) -> tuple[pa.Table, dict[TopicPartition, Integers]]:
-    """The rejects with their places, and the times of each partition's readable messages."""
+def _portions(fetched: Round, topic: str) -> Iterator[_Pieces]:
+    """Decoding takes several times the memory of what it is given."""
+    portion, size = [], 0
+    for partition, piece in fetched.messages:
+        if partition.topic == topic and len(piece.offsets):
+            portion.append((partition, piece))
+            if (size := size + piece.values.nbytes) >= _PORTION_BYTES:
+                yield portion
+                portion, size = [], 0
+    if portion:
+        yield portion
+
+
+def _rejects(decoded: Decoded, pieces: _Pieces) -> pa.Table:
     topic = pieces[0][0].topic
     offsets = np.concatenate([piece.offsets for _, piece in pieces])
     numbers = np.repeat([at.partition for at, _ in pieces], [len(piece.offsets) for _, piece in pieces])
-    rejects = decoded.rejects(lambda row: f"topic {topic}, partition {numbers[row]}, offset {offsets[row]}")
-    sound, start = decoded.faults.sound, 0
-    times: dict[TopicPartition, list[Integers]] = {}
-    for partition, piece in pieces:
-        rows = slice(start, start := start + len(piece.offsets))
-        times.setdefault(partition, []).append(decoded.times[rows][sound[rows]])
-    return rejects, {partition: np.concatenate(parts) for partition, parts in times.items()}
+    return decoded.rejects(lambda row: f"topic {topic}, partition {numbers[row]}, offset {offsets[row]}")
 
 
 class _Ahead(Generic[_Item]):

@@ -207,3 +207,14 @@ def test_an_outage_takes_few_log_lines_and_loses_nothing(broker, topics, caplog)
     lines = [record.message for record in caplog.records if record.name.startswith("monitor")]
     assert 2 <= len(lines) <= 5
     assert reader.gaps == []
+
+
+def test_a_log_that_was_cut_back_and_has_grown_again(broker, topics, stored):
+    """As after an unclean election: we had read to 15, and the new leader's log goes its own way from 10."""
+    stored[f"kafka:{topics.labels}"]["partitions"][0]["offset"] = 15
+    broker.restart()
+    broker.produce(topics.labels, map(label, range(100, 120)))
+    with Reader(topics.settings(), stored) as reader:
+        reader.until(lambda: reader.batches and 119 in reader.numbers("labels"))
+    assert reader.numbers("labels") == list(range(100, 120))
+    assert [gap.cause for gap in reader.gaps] == ["the broker lost the end of its log"]
