@@ -5,14 +5,29 @@ from collections.abc import Mapping
 from monitor.alerts.alert import Alert
 from monitor.alerts.baseline import BaselineFigures
 from monitor.alerts.detector import Detector, Finding, Waiting
+from monitor.alerts.flag_rate import FlagRateShift
+from monitor.alerts.intake import ConsumerLagging, DataGap, RejectsHigh
+from monitor.alerts.label_feeds import LabelsStopped, LabelsUnmatched
 from monitor.alerts.lifecycle import Lifecycle
+from monitor.alerts.outcomes import LabelsLate, OutcomesUnknown
+from monitor.alerts.scores_stopped import ScoresStopped
 from monitor.ledger.ledger import Ledger
 from monitor.metrics.tally import Tally
 from monitor.sources.source import Reading
 from monitor.times import DAWN, SECOND
 from monitor.windows.lineage import Lineage, Lineages
 
-DETECTORS: tuple[type[Detector], ...] = ()
+DETECTORS: tuple[type[Detector], ...] = (
+    FlagRateShift,
+    ScoresStopped,
+    RejectsHigh,
+    DataGap,
+    LabelsStopped,
+    LabelsUnmatched,
+    LabelsLate,
+    OutcomesUnknown,
+    ConsumerLagging,
+)
 
 _SETTLING = 5 * SECOND  # a tick waits this long, in event time, for events that were overtaken on the way
 

@@ -1,0 +1,32 @@
+"""Simulated streams through the real engine, for the alerts that need no labelled baseline."""
+
+from contextlib import closing
+from dataclasses import replace
+from typing import get_args
+
+from monitor.config.alerts import AlertName
+from monitor.engine import Engine
+from monitor.ledger.ledger import Ledger
+from monitor.simulator.scenarios import config_for
+from monitor.simulator.source import SimulatedSource
+from monitor.times import DAY
+
+
+def only(*names, **settings):
+    """The `alerts` section with all other alerts off."""
+    return {"severity": {name: "off" for name in get_args(AlertName) if name not in names}, **settings}
+
+
+def alerts_of(folder, stream, *, step=None, until=None, tamper=None, **sections):
+    """Carries on from any state in the folder. `tamper` changes each batch on its way in."""
+    config = config_for(stream, **{"segments": []} | sections)
+    with closing(Ledger(folder, config)) as ledger:
+        engine = Engine(ledger)
+        for batch in SimulatedSource(stream, config, step, until).batches(dict(engine.positions)):
+            engine.cycle(replace(batch, **tamper(batch)) if tamper else batch)
+        return engine.alerts.all()
+
+
+def days(stream, alert):
+    """When it fired and resolved, in days from the start."""
+    return tuple(time and (time - stream.start) / DAY for time in (alert.started_at, alert.resolved_at))
