@@ -23,6 +23,12 @@ def from_datetime(moment: datetime) -> int:
     return (moment - _EPOCH) // timedelta(microseconds=1)
 
 
+def from_iso(text: str) -> int:
+    """With no offset it is UTC. Raises ValueError."""
+    moment = datetime.fromisoformat(text.strip().upper())
+    return from_datetime(moment if moment.tzinfo else moment.replace(tzinfo=UTC))
+
+
 def to_datetime(instant: int) -> datetime:
     return _EPOCH + timedelta(microseconds=int(instant))
 

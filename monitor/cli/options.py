@@ -1,13 +1,12 @@
 """Arguments that several commands share."""
 
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
 from monitor.errors import UserError
-from monitor.times import MINUTE, from_datetime, wall_clock
+from monitor.times import MINUTE, from_iso, wall_clock
 
 ConfigPath = Annotated[Path, Option("--config", "-c", metavar="CONFIG", help="The YAML config.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
@@ -21,12 +20,20 @@ def instant(until: str | None) -> int | None:
     if until is None:
         return None
     try:
-        moment = datetime.fromisoformat(until.strip().upper())
+        return from_iso(until)
     except ValueError:
         raise UserError(f"--until {until} is not a time. Write it like 2026-03-01T00:00:00Z.") from None
-    return from_datetime(moment if moment.tzinfo else moment.replace(tzinfo=UTC))
 
 
 def refuse_future(until: int | None) -> None:
     if until is not None and until > wall_clock() + 5 * MINUTE:
         raise UserError("--until is in the future, and a stored clock never goes back. Leave out --state.")
+
+
+def write_output(path: Path, content: bytes) -> None:
+    try:
+        path.write_bytes(content)
+    except OSError as error:
+        raise UserError(
+            f"Cannot write {path}: {str(error.strerror).lower()}. Give -o another path."
+        ) from None
