@@ -17,6 +17,7 @@ from monitor.errors import UserError
 from monitor.ledger.backup import BackupRequests
 from monitor.ledger.ledger import Ledger
 from monitor.ledger.store import FILE_NAME, explained
+from monitor.review.desk import WeeklyCopies
 from monitor.serve.board import Board
 from monitor.serve.publisher import Publisher
 from monitor.sources.source import FiniteSource, Source
@@ -84,13 +85,15 @@ def run(config: Config, source: Source) -> None:
     stop = stop_signal()
     with opened(config, config.state_dir) as engine, closing(BackupRequests(engine.ledger)) as backups:
         board = Board(config, source.reading, engine.ledger.reader, turned_at=wall_clock())
-        with serving(board) as url:
+        copies = WeeklyCopies(board.desk, config.state_dir / "reviews", config.review.copies)
+        with serving(board) as url, closing(copies):
             log.info("Serving on %s", url)
             publisher = Publisher(board, engine.snapshot)
             for batch in engine.consume(source):
                 alerts_changed = engine.watch(source.reading(), wall_clock())
                 publisher.turn(changed=batch is not None or alerts_changed, idle=batch is None)
                 backups.serve()
+                copies.turn(board.snapshot)
                 if stop.is_set():
                     break
     log.info("Stopped")

@@ -9,6 +9,7 @@ import typer
 from monitor.cli.check import check
 from monitor.cli.demo import demo
 from monitor.cli.replay import replay
+from monitor.cli.review import review
 from monitor.cli.run import run
 from monitor.cli.simulate import simulate
 from monitor.cli.state import backup, rejects, restore
@@ -23,6 +24,7 @@ app = typer.Typer(
 app.command()(run)
 app.command()(demo)
 app.command()(replay)
+app.command()(review)
 app.command()(simulate)
 app.command()(rejects)
 app.command()(backup)

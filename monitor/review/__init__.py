@@ -1,1 +1,10 @@
-"""The weekly threshold review."""
+"""The weekly review.
+
+basis       the model, and the mature weeks that the review rests on
+study       those transactions at every threshold (`grid`, `ladder`), and the `advice` that follows
+sections    candidates, the last change, calibration, segments; `models` sets the models side by side
+review      all of it together, and its JSON
+words       the verdict in plain language
+page        the HTML, with `plots` for the data behind its plots; `spreadsheet` is the CSV
+desk        reviews of a running monitor: one at a time, and a copy each week
+"""

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from monitor.config.settings import Config
 from monitor.ledger.reader import Reader
+from monitor.review.desk import Desk
 from monitor.snapshot import Snapshot
 from monitor.sources.source import Reading
 
@@ -18,3 +19,7 @@ class Board:
     snapshot: Snapshot | None = None  # None while starting; replaced whole, never changed
     fresh_at: int = 0  # by the wall clock, when the snapshot was last known to hold all that is stored
     turned_at: int = 0  # by the wall clock, when the loop last came round
+    desk: Desk = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.desk = Desk(self.reader)

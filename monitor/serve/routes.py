@@ -5,7 +5,9 @@ from http import HTTPStatus
 from monitor.serve.board import Board
 from monitor.serve.collector import scrape
 from monitor.serve.exposition import CONTENT_TYPE
+from monitor.serve.review import review_route
 from monitor.serve.route import Query, Response, Route, as_json, plain
+from monitor.serve.status import status
 from monitor.times import MINUTE, wall_clock
 from monitor.wording import duration
 
@@ -37,6 +39,10 @@ def _alive(board: Board, _: Query) -> Response:
 
 
 ROUTES = {
+    "/": Route(status, slow=True),
+    "/review": review_route("html"),
+    "/review.csv": review_route("csv"),
+    "/review.json": review_route("json"),
     "/metrics": Route(_metrics, needs_snapshot=False),
     "/snapshot": Route(_snapshot, slow=True),
     "/rejects": Route(_rejects),

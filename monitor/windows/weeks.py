@@ -1,4 +1,4 @@
-"""The week-by-week history, Monday to Sunday in UTC. It rests on daily summaries, so it outlives retention."""
+"""The week-by-week history, Monday to Sunday in UTC. It rests on summaries that outlive retention."""
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass
@@ -18,6 +18,7 @@ from monitor.metrics.rules import Rules
 from monitor.metrics.tally import Tally
 from monitor.metrics.unknown import with_stand_ins
 from monitor.times import DAWN, DAY, HOUR, WEEK, iso
+from monitor.windows.blocking import BLINDED_KEYS, UNDECLARED_BLOCKING, blocks_undeclared
 from monitor.windows.coverage import Coverage, Feeds, gap_reason
 from monitor.windows.grouped import split
 from monitor.windows.rules import rules_of
@@ -133,6 +134,8 @@ def summarised(ledger: Reader, span: Span, grouping: Grouping) -> pa.Table:
 
 def _measured(tally: Tally, rules: Rules, doubt: Reason | None) -> tuple[Figures, Estimate | None]:
     doubted = [key for key in KEYS if doubt and CATALOGUE[key].needs_labels]
+    if not doubt and blocks_undeclared(tally, rules.silence_is_legit):
+        doubt, doubted = UNDECLARED_BLOCKING, [key for key in KEYS if key in BLINDED_KEYS]
     figures = measure(tally, rules, [key for key in KEYS if key not in doubted])
     if doubt:
         figures.withheld |= dict.fromkeys(doubted, doubt)

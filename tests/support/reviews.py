@@ -1,0 +1,32 @@
+"""Simulated streams, sent through the engine and reviewed."""
+
+from contextlib import contextmanager
+
+from monitor.review.review import review
+from monitor.service import opened
+from monitor.simulator.scenarios import config_for, scenario
+from monitor.simulator.source import SimulatedSource
+from monitor.times import DAY
+
+# Labels come fast, so that three mature weeks take only four weeks of stream.
+QUICK = {"days": 28, "per_day": 5000, "fraud_rate": 0.01, "maturity": 7 * DAY, "missed_delay": DAY}
+
+
+@contextmanager
+def simulated(stream, state=None, **settings):
+    config = config_for(stream, **{"segments": [], **settings})
+    with opened(config, state) as engine:
+        for _ in engine.consume(SimulatedSource(stream, config)):
+            pass
+        yield engine
+
+
+def review_of(engine, **asked):
+    return review(engine.ledger, engine.snapshot(segments=False), **asked)
+
+
+def reviewed(name, settings=None, **parameters):
+    """The stream and its review."""
+    stream = scenario(name, **QUICK | parameters)
+    with simulated(stream, **settings or {}) as engine:
+        return stream, review_of(engine)
