@@ -12,6 +12,7 @@ from monitor.ledger.cells import MEASURES, Grouping, Span
 from monitor.ledger.history_query import deployments_sql, history_sql
 from monitor.ledger.notes import Notes
 from monitor.ledger.paired_query import paired_sql
+from monitor.ledger.shifts import Shifts
 from monitor.ledger.store import Connection
 from monitor.ledger.tally_query import Mark, Piece, capped, difference, tally_sql, text, value_sql
 from monitor.times import DAWN, DUSK, MINUTE
@@ -45,6 +46,11 @@ class Reader:
         pieces = [Piece(1, span)] if since is None else list(difference(span, since))
         return self._occupied(tally_sql(self.config, pieces, grouping))
 
+    def shifted(self, moves: Sequence[tuple[Span, Span]], grouping: Grouping, cycle: int) -> list[pa.Table]:
+        """As `tally` with `since`, for several pairs of an old span and a new: see Shifts."""
+        shifts = Shifts(moves, cycle)
+        return shifts.changes(self._occupied(shifts.sql(self.config, grouping)))
+
     def tally_of(self, span: Span, grouping: Grouping, groups: Sequence[Sequence[str]]) -> pa.Table:
         """As `tally`, for just those groups: each is a model, and a value if the grouping has a segment."""
         names = [capped("model", grouping.models)]
@@ -55,14 +61,14 @@ class Reader:
         return self._occupied(tally_sql(self.config, [piece], grouping))
 
     def paired(self, span: Span, first: str, second: str, fraud_step: int, other_step: int) -> pa.Table:
-        """A sample of what both models scored: the `first` and `second` score, `label`, `blocked` and `weight`.
+        """A sample of what both scored: the `first` and `second` score, `label`, `blocked` and `weight`.
 
         Each row stands for `step` transactions, and its weight includes that.
         """
         return self._db.sql(paired_sql(span, first, second, fraud_step, other_step)).to_arrow_table()
 
     def earliest_after(self, cycle: int) -> tuple[int, int]:
-        """The earliest stamp on a score, and on any event, stored after the cycle. Nothing before has changed."""
+        """The earliest stamp on a score, and on any event, that was stored after the cycle."""
         if cycle == self.notes.cycle:
             return DUSK, DUSK
         earliest = f"(SELECT coalesce(min(time), {DUSK}) FROM {{}} WHERE cycle > {cycle})".format

@@ -39,6 +39,7 @@ class Piece(NamedTuple):
     span: Span
     condition: str = "true"
     moves_only: bool = False
+    tag: int = 0  # a column that `more_keys` may group by
 
 
 def text(value: str) -> str:
@@ -143,14 +144,14 @@ def _rows(config: Config, pieces: Sequence[Piece], grouping: Grouping) -> str:
         columns += f", {value_sql(grouping.segment)} AS value"
     in_time = f"known_at - time <= {int(config.labels.maturity)}" if grouping.at_maturity else "true"
     selects = []
-    for sign, span, condition, moves_only in [
+    for sign, span, condition, moves_only, tag in [
         piece for piece in pieces if piece.span.start < piece.span.end
     ] or pieces[:1]:
         within = f"time > {span.start} AND time <= {span.end} AND {condition}"
         selects.append(
-            f"SELECT {sign} * sign AS sign, known_at, feed, {columns} FROM moves "
+            f"SELECT {sign} * sign AS sign, {tag} AS tag, known_at, feed, {columns} FROM moves "
             f"WHERE {within} AND known_at <= {span.known_by} AND {in_time}"
         )
         if not (moves_only or grouping.moves_only):
-            selects.append(f"SELECT {sign}, time, NULL, {columns} FROM scores WHERE {within}")
+            selects.append(f"SELECT {sign}, {tag}, time, NULL, {columns} FROM scores WHERE {within}")
     return " UNION ALL ".join(selects)

@@ -17,7 +17,7 @@ _DEVIATIONS = 4
 _LEAN_BY_SHARE = 10
 
 
-def needs_exact(tally: Tally, rules: Rules = Rules()) -> bool:  # noqa: B008 (frozen)
+def needs_exact(tally: Tally, rules: Rules = Rules(), *, auc_only: bool = False) -> bool:  # noqa: B008 (frozen)
     """Whether the order that the bins have lost could move a figure past its tolerance."""
     curve = Curve(tally, rules.silence_is_legit)
     if curve.frauds <= 0 or curve.legits <= 0:
@@ -29,6 +29,8 @@ def needs_exact(tally: Tally, rules: Rules = Rules()) -> bool:  # noqa: B008 (fr
     pairs = fraud / curve.frauds * legit / curve.legits
     if order.doubt(pairs) > AUC_TOLERANCE:
         return True
+    if auc_only:
+        return False
 
     room = np.clip(rules.max_fpr * curve.legits - alarms, 0, legit)
     early_pairs = fraud / curve.frauds * room / curve.legits * (2 - ratio(room, legit))

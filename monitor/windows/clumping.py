@@ -53,17 +53,15 @@ class Clumping:
             alone = float((cells[squares].to_numpy() * side).sum())
             return max(float(np.square(jolts(column, side)).sum()) / alone, 1.0) if alone > 0 else 1.0
 
-        everyone = np.ones(len(cells), bool)
-        pooled = dispersion("weight", "weight2", everyone)
-        if pooled <= 1 + _DEVIATIONS * math.sqrt(4 / max(place.max(), 1)):
+        chance = 1 + _DEVIATIONS * math.sqrt(4 / max(place.max(), 1))
+        found = (dispersion("weight", "weight2", side) for side in (flagged, ~flagged))
+        caught, missed = (each if each > chance else 1.0 for each in found)
+        if caught == missed == 1:
             return cls()
         covariance = float((jolts("weight", flagged) * jolts("weight", ~flagged)).sum())
-        return cls(
-            dispersion("weight", "weight2", flagged),
-            dispersion("weight", "weight2", ~flagged),
-            max(covariance, 0) / float(cells["weight"].to_numpy().sum()),
-            min((dispersion("amount", "amount2_w2", everyone) - 1) / (pooled - 1), 1.0),
-        )
+        of_money = sum(dispersion("amount", "amount2_w2", side) - 1 for side in (flagged, ~flagged))
+        shared = max(covariance, 0) / max(float(cells["weight"].to_numpy().sum()), 1)
+        return cls(caught, missed, shared, min(of_money / (caught + missed - 2), 1.0))
 
     def of(self, flagged: bool) -> float:
         return self.flagged if flagged else self.passed

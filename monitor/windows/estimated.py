@@ -36,7 +36,7 @@ class Estimated:
     def without(self, withheld: Mapping[str, Reason]) -> "Estimated":
         return replace(self, withheld={**self.withheld, **withheld})
 
-    def doubted(self, figures: Figures, tally: Tally) -> Figures:
+    def doubted(self, figures: Figures, tally: Tally, clumps: float) -> Figures:
         """Adds to the intervals the doubt that the weights of the tally's frauds cannot carry."""
         metrics = dict(figures.metrics)
         if self.missed_spread > 1 and "approved_fraud_rate" in metrics:
@@ -47,10 +47,10 @@ class Estimated:
             for key, rows in (("precision", tally.flagged), ("fpr", ~tally.fraud)):
                 if key in metrics:
                     (down, up), value = reaches(metrics[key]), metrics[key].value
-                    carried = (1 - value) ** 2 if key == "precision" else 0
+                    carried = (1 - value) ** 2 if key == "precision" else 0  # by the weights
                     more = (
                         Z95
-                        * math.sqrt(self.caught_variance * (1 - carried))
+                        * math.sqrt(clumps * self.caught_variance * (1 - carried))
                         / float(tally.weight[rows].sum())
                     )
                     wider = Estimate(value, value - math.hypot(down, more), value + math.hypot(up, more))
@@ -69,5 +69,7 @@ def scaled(tally: Tally, factor: Floats, columns: Sequence[str] = _SUMS) -> Tall
 
 
 def joined(first: Tally, second: Tally) -> Tally:
-    columns = {name: np.concatenate([getattr(first, name), getattr(second, name)]) for name in COLUMNS}
+    columns: dict[str, Any] = {
+        name: np.concatenate([getattr(first, name), getattr(second, name)]) for name in COLUMNS
+    }
     return replace(first, **columns)

@@ -65,7 +65,7 @@ def _move(tally: Tally, frauds: Flags, others: Flags, factor: float, growth: Flo
     weight = tally.weight[cells]
     owed, held = np.cumsum(weight * frauds[cells]) * (factor - 1), np.cumsum(weight * others[cells])
     # From the top score down, each cell pays what is owed so far, as far as it can.
-    paid = owed + np.minimum(np.minimum.accumulate(held - owed), 0)
+    paid = held + np.minimum(np.minimum.accumulate(owed - held), 0)
     left = np.clip(1 - ratio(np.diff(paid, prepend=0), weight), 0, 1)
     left *= max(1 - (owed[-1] - paid[-1]) / max(room - paid[-1], 1e-9), 0)
     growth[cells[others[cells]]] = left[others[cells]]

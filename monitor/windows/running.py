@@ -1,5 +1,8 @@
 """A tally that follows a moving span: it adds what enters and subtracts what leaves."""
 
+from collections import defaultdict
+from collections.abc import Iterable
+
 import pyarrow as pa
 
 from monitor.ledger.cells import Grouping, Span, summed
@@ -25,6 +28,23 @@ class RunningTally:
             self._cells = summed([self._cells, change.select(self._cells.column_names)])
         self._mark = mark
         return self._cells
+
+    @staticmethod
+    def move_together(moves: Iterable[tuple["RunningTally", Span]]) -> None:
+        """Does the work of `over` ahead, with one query for all the tallies that are alike."""
+        alike = defaultdict(list)
+        for tally, span in moves:
+            if (mark := tally._mark) is None or mark == Mark(span, tally._ledger.notes.cycle):
+                continue
+            if tally._worth_following(mark.span, span) and mark.span.known_by <= span.known_by:
+                grounds = tally._ledger, tally.grouping, mark.cycle, mark.span.known_by, span.known_by
+                alike[grounds].append((tally, mark.span, span))
+        for (ledger, grouping, cycle, *_), group in alike.items():
+            changes = ledger.shifted([(old, new) for _, old, new in group], grouping, cycle)
+            for (tally, _, span), change in zip(group, changes, strict=True):
+                if len(change):
+                    tally._cells = summed([tally._cells, change.select(tally._cells.column_names)])
+                tally._mark = Mark(span, ledger.notes.cycle)
 
     def _worth_following(self, old: Span, new: Span) -> bool:
         moved = abs(new.start - old.start) + abs(new.end - old.end)

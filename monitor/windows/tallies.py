@@ -1,6 +1,6 @@
 """The tallies that the views are made from, each read again only as far as it has changed."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -15,6 +15,7 @@ from monitor.metrics.tally import Tally
 from monitor.metrics.unknown import with_stand_ins
 from monitor.windows.grouped import CappedTally, split
 from monitor.windows.reporting import Ages
+from monitor.windows.running import RunningTally
 
 Group = tuple[str, ...]  # a model, or a model and a segment value
 _Result = TypeVar("_Result")
@@ -46,14 +47,18 @@ class SpanTallies:
     def __init__(self, ledger: Reader, segment: str | None) -> None:
         self._ledger, self._segment = ledger, segment
         self._columns = ["model", "value"] if segment else ["model"]
-        self._running = CappedTally(ledger, Grouping(segment=segment))
+        self._capped = CappedTally(ledger, Grouping(segment=segment))
         self._asked: tuple[Span, int] | None = None
         self._cells: pa.Table | None = None
         self._parts: dict[Group, Part] = {}
 
+    @staticmethod
+    def move_together(moves: Iterable[tuple["SpanTallies", Span]]) -> None:
+        RunningTally.move_together((running, span) for its, span in moves if (running := its._capped.running))
+
     def over(self, span: Span) -> dict[Group, Part]:
         if self._asked != (asked := (span, self._ledger.notes.cycle)):
-            self._asked, cells = asked, self._running.over(span)
+            self._asked, cells = asked, self._capped.over(span)
             if cells is not self._cells:
                 self._cells, old = cells, self._parts
                 self._parts = {
@@ -70,7 +75,7 @@ class SpanTallies:
         coarse = []
         for group, part in self._parts.items():
             if part.exact is None and only in (None, group):
-                if needs_exact(with_stand_ins(part.tally), rules):
+                if needs_exact(with_stand_ins(part.tally), rules, auc_only=bool(self._segment)):
                     coarse.append(group)
                 else:
                     part.exact = part.tally

@@ -59,7 +59,7 @@ class Request:
         def figures(tally: Tally, keys: Sequence[str], withheld: Mapping[str, Reason]) -> Figures:
             open_keys = [key for key in keys if key in LABEL_KEYS and key not in withheld]
             found = measure(tally, self.rules, open_keys) if open_keys else Figures()
-            found = clumping.widened(view.doubted(found, tally), tally, self.rules)
+            found = view.doubted(clumping.widened(found, tally, self.rules), tally, clumping.flagged)
             return Figures(
                 found.metrics, found.withheld | {key: withheld[key] for key in keys if key in withheld}
             )
