@@ -12,7 +12,7 @@ from monitor.alerts.detector import Detector, Finding, Waiting
 from monitor.alerts.flag_counts import Counts, FlagCounts, local_starts, main_threshold, of_model, reach
 from monitor.alerts.flag_evidence import MEMORY, next_calm, next_shift
 from monitor.alerts.flag_rhythm import DAYS_FOR_WEEKDAYS, PERIOD, FlagRhythm
-from monitor.alerts.flag_summary import shift_finding
+from monitor.alerts.flag_summary import Shift
 from monitor.config.alerts import PinnedDates
 from monitor.ledger.cells import Grouping, Span
 from monitor.ledger.reader import Reader
@@ -202,7 +202,8 @@ class FlagRateShift(Detector):
                 new = counts.of(model, watch.cut)
                 if watch.presumed and watch.held_to:
                     alone = counts.of(watch.held_to, None).rows == 0
-                    new = Counts(new.rows * alone, new.flags * alone)
+                    began = 0 if watch.rows else int(np.argmax(new.rows > 0))
+                    new = Counts((new.rows * alone)[began:], (new.flags * alone)[began:])
                 yield from self._turns(model, watch, watch.rhythm, new, end)
 
     def _turns(
@@ -222,9 +223,9 @@ class FlagRateShift(Detector):
             else:
                 sums = (float(each[turn.start : turn.stop].sum()) for each in (rows, flags, expected))
                 span = Span(start, stop, DAWN)
-                yield shift_finding(
+                yield Shift(
                     self.ledger, model, watch.held_to, watch.cut, span, rhythm.clustering, *sums
-                )
+                ).finding()
             watch.shift = None if watch.shift else turn.ratio
             rows, flags, expected, judged = rows[turn.stop :], flags[turn.stop :], expected[turn.stop :], 0
         watch.rows, watch.flags = (each[-MEMORY:].astype(int).tolist() for each in (rows, flags))

@@ -14,9 +14,12 @@ Integers = NDArray[np.int64]
 PERIOD = 5 * MINUTE
 BURST = 30  # flags that one card can bring within minutes
 
-# The rate is a product of one factor for each of these, given as a span and the cycle that it repeats in:
-# the hour, the weekday, the five minutes (a nightly billing run) and the hour of the week (Saturday night).
-_CYCLES = ((HOUR, DAY), (DAY, WEEK), (PERIOD, DAY), (HOUR, WEEK))
+# The rate is a product of one factor for each of these, given as a span and the cycle that it repeats in: the
+# broad sweep of the day, the hour, the weekday, the five minutes (a nightly billing run) and the hour of the
+# week (Saturday night).
+_CYCLES = ((HOUR, DAY), (HOUR, DAY), (DAY, WEEK), (PERIOD, DAY), (HOUR, WEEK))
+_NEIGHBOURS = (-2, -1, -1, 0, 0, 0, 1, 1, 2)  # the hours that the broad sweep pools
+_SWEEP_PRIOR = 30.0  # flags added to both sides, for hours that had next to none
 _USUAL_WOBBLE, _ITS_WEIGHT = 0.14, 7  # assumed of a day's rate, and worth this many days of evidence
 _LEAST_CLUSTERING = 2.5
 DAYS_FOR_WEEKDAYS = 14
@@ -54,7 +57,7 @@ class FlagRhythm:
         # An hour's noise is measured against the same hour of other days, so that the rhythm is not in it.
         fitted = _fitted(flags, _fitted(flags, expected, local % DAY // HOUR), days)
         freedom = hours.max() + 1 - seen - len(np.unique(local % DAY // HOUR)) + 1
-        misfit = _tamed(_misfits(flags, fitted, hours), _LEAST_CLUSTERING)
+        misfit = _tamed(_misfits(sums(hours, flags), sums(hours, fitted)), _LEAST_CLUSTERING)
         clustering = max(misfit.sum() / max(freedom, 1), _LEAST_CLUSTERING)
 
         factors: list[list[float]] = []
@@ -65,7 +68,8 @@ class FlagRhythm:
             # Whole days wobble, which must not pass for the rhythm within a day.
             against = expected if span == DAY else _fitted(flags, expected, days)
             group = local % cycle // span
-            factor = _shrunk(flags, against, group, cycle // span, clustering)
+            found, due = (sums(group, each, cycle // span) for each in (flags, against))
+            factor = _shrunk(found, due, clustering) if factors else _smoothed(found, due)
             expected = expected * factor[group]
             factors.append(np.round(factor, 3).tolist())
 
@@ -95,10 +99,9 @@ def _fitted(flags: Floats, expected: Floats, group: Integers) -> Floats:
     return np.asarray(expected * scale[group])
 
 
-def _misfits(flags: Floats, expected: Floats, group: Integers) -> Floats:
-    """Each group's term of chi-square."""
-    due = sums(group, expected)
-    return (sums(group, flags) - due) ** 2 / np.maximum(due, 1e-12)
+def _misfits(found: Floats, due: Floats) -> Floats:
+    """The terms of chi-square."""
+    return np.asarray((found - due) ** 2 / np.maximum(due, 1e-12))
 
 
 def _tamed(squares: Floats, least_variance: float) -> Floats:
@@ -119,10 +122,18 @@ def _in_storm(local: Integers, rows: Floats, flags: Floats) -> Flags:
     return storm[hour]
 
 
-def _shrunk(flags: Floats, expected: Floats, group: Integers, groups: int, clustering: float) -> Floats:
+def _smoothed(found: Floats, due: Floats) -> Floats:
+    """Thin traffic cannot show what each hour of the night is like, but it does show the night."""
+    found, due = (
+        sum((np.roll(each, by) for by in _NEIGHBOURS), np.full(len(each), _SWEEP_PRIOR))
+        for each in (found, due)
+    )
+    return found / due
+
+
+def _shrunk(found: Floats, due: Floats, clustering: float) -> Floats:
     """Each group's flags over its expected ones, drawn towards 1 by as much as chance explains."""
-    found, due = sums(group, flags, groups), sums(group, expected, groups)
-    spread = (_misfits(flags, expected, group).sum() - clustering * np.count_nonzero(due)) / due.sum()
+    spread = (_misfits(found, due).sum() - clustering * np.count_nonzero(due)) / due.sum()
     prior = clustering / max(spread, 1e-4)
     # A lone group that stands far out is believed, however alike the others are.
     priors = np.where((found - due) ** 2 > 16 * clustering * np.maximum(due, found), min(prior, 1), prior)
