@@ -8,6 +8,7 @@ with Broker() as broker:
 import itertools
 import json
 import os
+import secrets
 import shutil
 import socket
 import subprocess
@@ -48,9 +49,12 @@ _SETTINGS = {
 
 
 def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+    """From below the range of outgoing connections, one of which could take it before the server starts."""
+    for _ in range(100):
+        with suppress(OSError), socket.socket() as probe:
+            probe.bind(("127.0.0.1", 12_000 + secrets.randbelow(20_000)))
+            return probe.getsockname()[1]
+    raise RuntimeError("No port is free")
 
 
 def why_no_broker():
