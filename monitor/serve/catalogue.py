@@ -3,6 +3,7 @@
 from typing import Literal, NamedTuple
 
 from monitor.metrics.catalogue import CATALOGUE
+from monitor.metrics.measure import NAMED_THRESHOLD_KEYS
 from monitor.serve.exposition import PREFIX, Metric
 
 JOB = "fraud-monitor"  # the rules and the backfill count on this name for the scrape job
@@ -70,16 +71,7 @@ NAMED = {
         "threshold",
         interval=CATALOGUE[key].has_interval,
     )
-    for key in (
-        "true_positives",
-        "false_positives",
-        "false_negatives",
-        "true_negatives",
-        "tpr",
-        "fpr",
-        "precision",
-        "flag_rate",
-    )
+    for key in NAMED_THRESHOLD_KEYS
 }
 
 _curve = _Section("The ROC and cost curves of the longest window")
@@ -105,6 +97,12 @@ BASELINE = {
     key: _models(f"baseline_{key}", f"{CATALOGUE[key].title} in the baseline, for all traffic.", "model")
     for key in _RATES
 }
+AUC_LEAD = _models.bounded(
+    "auc_lead",
+    "AUC less that of the main live model, on mature transactions that both scored.",
+    "model",
+    "against",
+)
 
 _weeks = _Section("The last mature weeks")
 _WEEK = ("model", "week")
@@ -137,10 +135,33 @@ COUNTS = {
     "rejected_scores": _events("rejected_scores_total", "Scores that could not be read."),
     "labels": _events("labels_total", "Labels stored."),
     "rejected_labels": _events("rejected_labels_total", "Labels that could not be read."),
+    "ignored_labels": _events("ignored_labels_total", "Labels whose value the config ignores."),
     "unmatched_labels": _events("unmatched_labels", "Labels that have found no transaction."),
 }
 REJECTS = _events("rejects_total", "Events that could not be read, by reason.", "feed", "reason")
 CLOCK = _events("clock_timestamp_seconds", "The event time at which the windows end.")
+
+_labels = _Section("Label feeds and delay")
+FEED_STOPPED = _labels(
+    "feed_stopped", "1 while the feed has been silent for far longer than is usual.", "feed"
+)
+LAST_LABEL = _labels(
+    "feed_last_label_timestamp_seconds", "The event time of the feed's newest label.", "feed"
+)
+USUAL_SILENCE = _labels(
+    "feed_usual_silence_seconds", "A long silence for this feed, yet an ordinary one.", "feed"
+)
+FEED_GAPS = _labels("feed_gaps", "The gaps in the feed since the longest mature window began.", "feed")
+FEED_COVERAGE = _labels(
+    "feed_coverage", "The share of the time since then that lies outside those gaps.", "feed"
+)
+DELAY = _labels(
+    "label_delay_seconds",
+    "The age by which this share of the caught, or missed, frauds is reported.",
+    "model",
+    "frauds",
+    "share",
+)
 
 _process = _Section("The running monitor")
 INFO = _process("build_info", "Always 1.", "version")

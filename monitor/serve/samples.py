@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from monitor.config.settings import Config
+from monitor.metrics.comparison import Comparison
 from monitor.metrics.figures import Estimate
 from monitor.serve import catalogue
 from monitor.serve.catalogue import Bounded
@@ -36,6 +37,7 @@ def snapshot_samples(snapshot: Snapshot, config: Config) -> Samples:
     for model in models:
         _add_model(samples, snapshot, model)
         _add_weeks(samples, snapshot, model)
+    _add_feeds(samples, snapshot, config)
     _add_alerts(samples, snapshot, {"", *models})
     return samples
 
@@ -52,7 +54,7 @@ def _add_estimate(samples: Samples, metrics: Bounded, estimate: Estimate, labels
     """Nearly all of a large scrape comes through here."""
     for metric, number in zip(metrics, estimate, strict=True):
         if metric is not None and number is not None:
-            samples[metric].append(f"{labels} {number:.12g}")
+            samples[metric].append(f"{labels} {number}")
 
 
 def _add_window(samples: Samples, window: WindowFigures) -> None:
@@ -90,6 +92,31 @@ def _add_model(samples: Samples, snapshot: Snapshot, model: str) -> None:
         for key, metric in catalogue.BASELINE.items():
             if baseline.model == model and key in baseline.figures.metrics:
                 samples.add(metric, baseline.figures.metrics[key].value, model)
+    for delay in snapshot.delays:
+        for share, age in delay.quantiles.items() if delay.model == model else ():
+            samples.add(
+                catalogue.DELAY, age / SECOND, model, "caught" if delay.flagged else "missed", f"{share:g}"
+            )
+    for pair in snapshot.comparisons:
+        if pair.model == model and isinstance(pair.result, Comparison):
+            labels = catalogue.AUC_LEAD.value.labelled(model, pair.against)
+            _add_estimate(samples, catalogue.AUC_LEAD, pair.result.difference, labels)
+
+
+def _add_feeds(samples: Samples, snapshot: Snapshot, config: Config) -> None:
+    reach, end = config.labels.maturity + max(config.windows), snapshot.as_of or 0
+    for feed in snapshot.feeds:
+        samples.add(catalogue.FEED_STOPPED, feed.stopped, feed.feed)
+        samples.add(catalogue.LAST_LABEL, _seconds(feed.last_label), feed.feed)
+        samples.add(catalogue.USUAL_SILENCE, _seconds(feed.usual_silence), feed.feed)
+        missed, through = 0, end - reach
+        gaps = [gap for gap in feed.gaps if gap.end > through]
+        for gap in gaps:  # in order of their start, and they may overlap
+            missed += max(min(gap.end, end) - max(gap.start, through), 0)
+            through = max(through, gap.end)
+        samples.add(catalogue.FEED_GAPS, len(gaps), feed.feed)
+        if feed.last_label is not None or gaps:
+            samples.add(catalogue.FEED_COVERAGE, 1 - missed / reach, feed.feed)
 
 
 def _add_weeks(samples: Samples, snapshot: Snapshot, model: str) -> None:

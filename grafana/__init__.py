@@ -1,0 +1,1 @@
+"""The dashboards. `python -m deploy.generate` writes their JSON."""
