@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from monitor.config.review import Review as Limits
 from monitor.metrics.cost import deployed_cost
@@ -42,13 +41,9 @@ Ground = Literal[
 LEAST_FRAUDS = 50
 _WORTH_A_MOVE = 0.01  # of the cost
 _WORTH_WAITING_FOR = 0.1  # an unproven saving this large is no ground to say that all is well
+_TRUST = 0.45  # set by the coverage that benchmarks/review.py measures
 _LEAST_STRETCHES = 14
-_STRETCHES = (
-    DAY,
-    8 * HOUR,
-    HOUR,
-    5 * MINUTE,
-)  # an odd number to a day, where it matters: halves see all hours
+_STRETCHES = (DAY, 8 * HOUR, HOUR, 5 * MINUTE)  # three to a day, so that each half sees every hour
 _NOTHING = Estimate(0.0, 0.0, 0.0)
 
 
@@ -71,6 +66,13 @@ class Bounds(NamedTuple):
     breach: str | None  # the limit that today's threshold is over
 
 
+class Parts(NamedTuple):
+    """The same transactions, dealt out in two ways."""
+
+    halves: Sequence[Ladder]  # the even stretches of time, and the odd ones
+    stretches: Sequence[Ladder]
+
+
 def stretch_for(length: int) -> int:
     """Long stretches keep the frauds of one card, or one attack, on one side."""
     return next((each for each in _STRETCHES if length >= _LEAST_STRETCHES * each), _STRETCHES[-1])
@@ -91,12 +93,11 @@ def bounds_of(ladder: Ladder, limits: Limits, daily_flags: Floats, flags_today: 
     return Bounds(allowed, breach)
 
 
-def advise(ladder: Ladder, stretch: NDArray[np.int64], bounds: Bounds, weekly: float) -> Advice:
-    """`stretch` numbers the stretch of time of each of the ladder's cells."""
+def advise(ladder: Ladder, parts: Parts, bounds: Bounds, weekly: float) -> Advice:
     deployed = ladder.deployed.threshold
     thresholds = np.array(ladder.thresholds)
     frauds = ladder.tally.rows[ladder.tally.fraud].sum()
-    enough = frauds >= LEAST_FRAUDS and len(np.unique(stretch % 2)) == 2
+    enough = frauds >= LEAST_FRAUDS and all(half.tally.rows.any() for half in parts.halves)
     futile = _flags_find_nothing(ladder)
     priced = enough and not futile and isinstance(ladder.costs, Costs)
     options = bounds.allowed & ladder.knowable
@@ -105,7 +106,7 @@ def advise(ladder: Ladder, stretch: NDArray[np.int64], bounds: Bounds, weekly: f
         if not bounds.allowed.any():
             return Advice("insufficient_evidence", "out_of_reach")
         within = priced and options.any()
-        move = _cheapest(ladder, stretch, options, weekly) if within else None
+        move = _cheapest(ladder, parts, options, weekly) if within else None
         move = move or Move(float(thresholds[bounds.allowed][0]), None)
         return Advice("raise" if move.threshold >= deployed else "lower", "over_limit", move)
     if not isinstance(ladder.costs, Costs):
@@ -123,7 +124,7 @@ def advise(ladder: Ladder, stretch: NDArray[np.int64], bounds: Bounds, weekly: f
     limited = bool(changes[ladder.knowable].min(initial=0.0) < best - worth)
     if best >= 0:
         return Advice("hold", "no_better", stay, limited=limited)
-    move = _cheapest(ladder, stretch, options, weekly)
+    move = _cheapest(ladder, parts, options, weekly)
     assert move.weekly_saving is not None
     saving, (low, _) = move.weekly_saving.value, ends_of(move.weekly_saving)
     if low > 0 and saving >= worth * weekly and move.threshold != deployed:
@@ -142,24 +143,20 @@ def _flags_find_nothing(ladder: Ladder) -> bool:
     return bool(not declared and false_alarms >= LEAST_FRAUDS and caught <= expected)
 
 
-def _cheapest(ladder: Ladder, stretch: NDArray[np.int64], options: Flags, weekly: float) -> Move:
+def _cheapest(ladder: Ladder, parts: Parts, options: Flags, weekly: float) -> Move:
     """The cheapest option on all the data, with what such a choice saves on data that it has not seen."""
-
-    def part(cells: Flags) -> Ladder:
-        return Ladder(ladder.tally.where(cells), ladder.rules, ladder.deployed, ladder.thresholds)
 
     def choice(among: Ladder) -> int:
         # Of equally cheap ones, the nearest to the deployed threshold.
         distance = np.abs(np.array(ladder.thresholds) - ladder.deployed.threshold)
         return int(np.lexsort((distance, np.where(options, among.cost_changes[0], np.inf)))[0])
 
-    halves = [part(stretch % 2 == side) for side in (0, 1)]
+    halves, stretches = parts
     others_choice = [choice(half) for half in reversed(halves)]
     saving, variance = np.sum(
         [_saving(half, step) for half, step in zip(halves, others_choice, strict=True)], axis=0
     )
     step = choice(ladder)
-    stretches = [part(stretch == number) for number in np.unique(stretch)]
     variance = max(variance, ladder.cost_changes[1][step])
     estimate = _with_interval(ladder, step, float(saving), float(variance), _burstiness(stretches, step))
     return Move(
@@ -192,4 +189,4 @@ def _with_interval(ladder: Ladder, step: int, saving: float, variance: float, bu
     unit = ladder.curve.counts[FN if lowering else TP].unit
     mean, square = fraud_stake(ladder.curve, ladder.costs)
     large = math.copysign(unit * square / abs(mean), 1 if lowering else -1) if mean else 0.0
-    return skewed(saving, variance * burstiness, 0.0, large * burstiness, 0.0)
+    return skewed(saving, variance * burstiness, seen=large, feared=large, trust=_TRUST)

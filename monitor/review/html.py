@@ -53,6 +53,7 @@ def _environment(package: str) -> Environment:
         "quantity": wording.quantity,
         "score": score_text,
         "signed": _signed,
+        "figure_text": _figure_text,
         "prose": _prose,
         "title_of": lambda key: _PLAIN_TITLES.get(key, CATALOGUE[key].title),
         "shown_name": lambda name: _RESERVED_NAMES.get(name, name),
@@ -75,6 +76,11 @@ def _inline(package: str, path: str) -> Markup:
 
 def _window(spelled: str) -> str:
     return wording.duration(Duration(spelled))
+
+
+def _figure_text(value: float, key: str) -> str:
+    figure = CATALOGUE[key]
+    return figure.format(round(value) if figure.unit == "count" and value >= 1 else value)
 
 
 def _signed(change: float) -> str:

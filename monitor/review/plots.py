@@ -54,6 +54,7 @@ def drift(weeks: Sequence[Week]) -> dict[str, Any]:
     optimal = [week.figures.metrics.get("optimal_threshold") for week in weeks]
     return {
         "weeks": [date(week.start) for week in weeks],
+        "firstYoung": next((date(week.start) for week in weeks if not week.mature), None),
         "deployed": [week.deployed_threshold for week in weeks],
         "optimal": [each and each.value for each in optimal],
         "low": [each and limits(each)[0] for each in optimal],

@@ -12,7 +12,7 @@ from monitor.metrics.figures import Figures
 from monitor.metrics.measure import measure
 from monitor.metrics.rules import Rules
 from monitor.metrics.tally import Tally
-from monitor.review.advice import Advice, Bounds, advise, bounds_of, stretch_for
+from monitor.review.advice import Advice, Bounds, Parts, advise, bounds_of, stretch_for
 from monitor.review.basis import Basis, of_model
 from monitor.review.grid import threshold_grid
 from monitor.review.ladder import Deployed, Ladder
@@ -92,7 +92,12 @@ def study(reader: Reader, model: str, basis: Basis, deployed: Deployed) -> Study
     if config.review.max_flags_per_day is not None and (recent := _recent_flags(evidence, grid)):
         daily_flags, flags_today = np.maximum(daily_flags, recent[0]), recent[1]
     bounds = bounds_of(ladder, config.review, daily_flags, flags_today)
-    advice = advise(ladder, cells["period"].to_numpy() // stretch, bounds, basis.weekly)
+    numbers = cells["period"].to_numpy() // stretch
+    parts = Parts(
+        halves=[evidence.ladder(cells.filter(numbers % 2 == side), grid) for side in (0, 1)],
+        stretches=[evidence.ladder(cells.filter(numbers == number), grid) for number in np.unique(numbers)],
+    )
+    advice = advise(ladder, parts, bounds, basis.weekly)
     return Study(evidence, binned, ladder, bounds, advice)
 
 

@@ -7,18 +7,15 @@ function explore(it) {
   const steps = it.thresholds.map((_, step) => step);
   const hover = { text: it.labels, hovertemplate: "Threshold %{text}<extra></extra>" };
 
-  function moreOrFewer(change, what, more = "more", fewer = "fewer") {
-    return `${count(Math.abs(change))} ${change < 0 ? fewer : more} ${what}`;
-  }
+  const moreOr = (fewer, change) => `${count(Math.abs(change))} ${change < 0 ? fewer : "more"}`;
 
   function reading(step) {
-    const rates = it.ranked ? `catches ${percent(tpr[step])} of fraud and flags ${percent(fpr[step])} of honest customers. ` : "";
-    if (step === it.today && !it.moreFlags[step]) return rates ? `${rates}This is today's threshold.` : "is today's threshold.";
-    const changes = [moreOrFewer(it.moreFlags[step], "flags")];
-    if (it.moreCaught[step] === null) changes.push("and what that does to fraud cannot be told");
-    else changes.push(moreOrFewer(it.moreCaught[step], "frauds caught"));
-    if (it.moreCost[step] !== null) changes.push(moreOrFewer(it.moreCost[step], "cost", "more", "less"));
-    return `${rates ? `${rates}That is` : "means"} ${changes.join(", ")}${it.period}.`;
+    const rates = it.ranked ? `catches ${percent(tpr[step])} of fraud and flags ${percent(fpr[step])} of honest customers. It ` : "";
+    if (step === it.today && !it.moreFlags[step]) return `${rates}is today's threshold.`;
+    const flags = `${rates}means ${moreOr("fewer", it.moreFlags[step])} flags`;
+    if (it.moreCaught[step] === null) return `${flags}${it.period}. What that does to fraud and cost cannot be told.`;
+    const cost = it.moreCost[step] === null ? "" : `, and costs ${moreOr("less", it.moreCost[step])}`;
+    return `${flags} and ${moreOr("fewer", it.moreCaught[step])} frauds caught${it.period}${cost}.`;
   }
 
   // Flagging everything costs so much that it would flatten the valley, so the axes hold just the valley.
@@ -63,13 +60,23 @@ function explore(it) {
 }
 
 function drawDrift(it) {
-  const every = Math.ceil(it.weeks.length / 5);
-  const weeks = () => axis("Week of", { type: "date", tickvals: it.weeks.filter((_, i) => i % every === 0), tickformat: "%-d %b", showgrid: false });
-  const cheapest = { x: it.weeks, y: it.optimal, name: "Cheapest, and as good", mode: "markers", marker: { size: 8, color: colour("accent") }, error_y: whiskers(it.optimal, it.low, it.high), hovertemplate: "%{y}<extra></extra>" };
-  const deployed = line(it.weeks, it.deployed, { name: "Deployed", line: { color: colour("ink"), width: 2, shape: "hvh" }, hovertemplate: "%{y}<extra></extra>" });
-  draw("thresholds", [deployed, cheapest], weeks(), axis("Threshold"), { showlegend: true });
+  const shifted = (week, days) => new Date(Date.parse(week) + days * 86_400_000).toISOString().slice(0, 10);
+  const [from, to] = [shifted(it.weeks[0], -4), shifted(it.weeks.at(-1), 4)];
+  const tickvals = it.weeks.filter((_, i) => i % Math.ceil(it.weeks.length / 5) === 0);
+  const weeks = () => axis("Week of", { type: "date", range: [from, to], tickvals, tickformat: "%-d %b", showgrid: false });
+  const layout = (more) => {
+    const young = it.firstYoung && { x0: shifted(it.firstYoung, -3), x1: to, yref: "paper", y0: 0, y1: 1 };
+    const shapes = young ? [{ ...young, type: "rect", layer: "below", fillcolor: colour("desk"), line: { width: 0 } }] : [];
+    const annotations = young ? [{ text: "Labels still<br>arriving", x: to, xanchor: "right", yref: "paper", y: 0.02, showarrow: false }] : [];
+    return { shapes, annotations, margin: { l: 52, r: 16, t: 30, b: 42 }, ...more };
+  };
+  const hovertemplate = "%{y}<extra></extra>";
+  const marker = { size: 8, color: colour("accent") };
+  const cheapest = { x: it.weeks, y: it.optimal, name: "Cheapest", mode: "markers", marker, error_y: whiskers(it.optimal, it.low, it.high), hovertemplate };
+  const deployed = line(it.weeks, it.deployed, { name: "Deployed", line: { color: colour("ink"), width: 2, shape: "hvh" }, hovertemplate });
+  draw("thresholds", [deployed, cheapest], weeks(), axis("Threshold"), layout({ showlegend: true }));
   const bars = { x: it.weeks, y: it.gap, type: "bar", marker: { color: "#7fa8dc" }, hovertemplate: "%{y:,.0f}<extra></extra>" };
-  draw("gaps", [bars], weeks(), axis("Money, in hindsight", { tickformat: ",~f", rangemode: "tozero" }), { margin: { l: 52, r: 16, t: 30, b: 42 } });
+  draw("gaps", [bars], weeks(), axis("Money, in hindsight", { tickformat: ",~f", rangemode: "tozero" }), layout());
 }
 
 function drawCalibration(it) {
@@ -80,5 +87,5 @@ function drawCalibration(it) {
 }
 
 if (data.explorer) explore(data.explorer);
-if (data.drift) drawDrift(data.drift);
+if (byId("thresholds")) drawDrift(data.drift);
 if (data.calibration) drawCalibration(data.calibration);

@@ -1,0 +1,93 @@
+"""The review of a large ledger, from stored state and from a running monitor. Run it by benchmarks.review.
+
+All the transactions fall within one mature week, so the review has to rest on every one of them.
+"""
+
+import json
+import os
+import subprocess
+import time
+from concurrent.futures import ThreadPoolExecutor
+from itertools import count
+from multiprocessing import get_context
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import yaml
+
+from benchmarks.scale import KEPT_DAYS, SETTINGS, batches
+from monitor.config.settings import Config
+from monitor.events.batch import Batch
+from monitor.service import opened
+from monitor.times import DAY, HOUR, iso, wall_clock
+from tests.support.broker import Broker
+from tests.support.running import COMMAND, Running
+
+DAYS = 7
+QUICK_LABELS = SETTINGS | {"labels": {"maturity": "1h"}, "retention": "30d"}
+NOW = (wall_clock() // DAY - 1) * DAY + 2 * HOUR
+
+
+def fill(folder, rows):
+    config = Config.model_validate(QUICK_LABELS)
+    with opened(config, folder) as engine:
+        for _, batch in batches(
+            config, rows * KEPT_DAYS // DAYS + KEPT_DAYS, DAYS, NOW // DAY * DAY - DAYS * DAY
+        ):
+            if batch.now <= NOW // DAY * DAY + HOUR:
+                engine.cycle(batch)
+        engine.cycle(Batch(batch.scores.slice(0, 0), now=NOW))
+
+
+def review_command(config):
+    """Seconds, peak megabytes and the transactions that it rests on."""
+    began = time.perf_counter()
+    command = [COMMAND, "review", "-c", config.name, "-o", "review.html", "--json"]
+    with subprocess.Popen(command, cwd=config.parent, stdout=subprocess.PIPE) as process:
+        said = process.stdout.read()
+        usage = os.wait4(process.pid, 0)[2]
+    return time.perf_counter() - began, usage.ru_maxrss / 1000, json.loads(said)["basis"]["transactions"]
+
+
+def responsiveness(monitor, broker, ids, going):
+    """The slowest scrape, and the longest that a new score took to be counted, in seconds."""
+    scrapes, delays = [], []
+    while going():
+        read, began = monitor.snapshot()["counts"]["scores"], time.perf_counter()
+        scores = [
+            {"transaction_id": f"live-{next(ids)}", "timestamp": iso(NOW), "score": 0.1} for _ in range(1000)
+        ]
+        broker.produce("scores", scores)
+        while monitor.snapshot()["counts"]["scores"] < read + len(scores):
+            asked = time.perf_counter()
+            monitor.get("/metrics")
+            scrapes.append(time.perf_counter() - asked)
+            time.sleep(0.1)
+        delays.append(time.perf_counter() - began)
+    return f"a scrape takes {1000 * np.median(scrapes):.0f} ms, at worst {1000 * max(scrapes):.0f}; " + (
+        f"new scores show within {max(delays):.1f} s"
+    )
+
+
+def speed(rows, directory):
+    with TemporaryDirectory(dir=directory) as scratch:
+        # A child's peak memory starts from its parent's, so the parent must stay small.
+        filling = get_context("spawn").Process(target=fill, args=(Path(scratch, "state"), rows))
+        filling.start()
+        filling.join()
+        config = Path(scratch, "stored.yaml")
+        config.write_text(yaml.safe_dump(QUICK_LABELS))
+        seconds, megabytes, transactions = review_command(config)
+        print(f"From stored state: {transactions:,} transactions in {seconds:.1f} s and {megabytes:.0f} MB")
+
+        with Broker() as broker, ThreadPoolExecutor() as pool:
+            broker.create_topic("scores"), broker.create_topic("labels")
+            live = {"kafka": {"bootstrap_servers": [broker.address]}, "review": {"copies": 0}}
+            with Running(scratch, QUICK_LABELS | live) as monitor:
+                monitor.until(lambda snapshot: any(each["segment"] for each in snapshot["windows"]), 600)
+                ids, end = count(), time.monotonic() + 10
+                print("With no review:", responsiveness(monitor, broker, ids, lambda: time.monotonic() < end))
+                asked = pool.submit(review_command, monitor.config)
+                print("During a review:", responsiveness(monitor, broker, ids, lambda: not asked.done()))
+                print(f"From `run`: {asked.result()[0]:.1f} s; its peak is {monitor.peak_megabytes():.0f} MB")
