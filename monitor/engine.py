@@ -78,7 +78,7 @@ class Engine:
         )
         if now is None:
             return snapshot
-        totals = self.windows.totals(now, self.alerts.score_baselines())
+        totals = self.windows.totals(now, self.alerts.score_baselines(now))
         if segments:
             self._by_segment = self.windows.segments(now)
         weeks = self.weeks.daily(now) if self._consuming else self.weeks.latest(now)

@@ -4,12 +4,14 @@ from collections.abc import Mapping
 
 from monitor.alerts.alert import Alert
 from monitor.alerts.baseline import BaselineFigures
+from monitor.alerts.decay import Decay
 from monitor.alerts.detector import Detector, Finding, Waiting
 from monitor.alerts.flag_rate import FlagRateShift
 from monitor.alerts.intake import ConsumerLagging, DataGap, RejectsHigh
 from monitor.alerts.label_feeds import LabelsStopped, LabelsUnmatched
 from monitor.alerts.lifecycle import Lifecycle
 from monitor.alerts.outcomes import LabelsLate, OutcomesUnknown
+from monitor.alerts.score_drift import ScoreBaselines, ScoreDrift
 from monitor.alerts.scores_stopped import ScoresStopped
 from monitor.ledger.ledger import Ledger
 from monitor.metrics.tally import Tally
@@ -18,6 +20,8 @@ from monitor.times import DAWN, SECOND
 from monitor.windows.lineage import Lineage, Lineages
 
 DETECTORS: tuple[type[Detector], ...] = (
+    Decay,
+    ScoreDrift,
     FlagRateShift,
     ScoresStopped,
     RejectsHigh,
@@ -37,6 +41,7 @@ class Alerts:
         self._ledger = ledger
         self.lineages = Lineages(ledger)
         self._lifecycle = Lifecycle(ledger.config.alerts, ledger.load("alerts", []))
+        self._score_baselines = ScoreBaselines(ledger)
         self._ticked: dict[str, int] = ledger.load("ticked", {})  # each detector's last tick
         self._detectors = {
             kind.__name__: kind(ledger, self.lineages, ledger.load(f"detector:{kind.__name__}", {}))
@@ -94,11 +99,12 @@ class Alerts:
         return self.lineages.at(DAWN if now is None else now - _SETTLING)
 
     def baselines(self) -> list[BaselineFigures]:
-        return []
+        decay = self._detectors.get(Decay.__name__)
+        return decay.baselines() if isinstance(decay, Decay) else []
 
-    def score_baselines(self) -> Mapping[str, Tally]:
+    def score_baselines(self, now: int) -> Mapping[str, Tally]:
         """For each model that has one, what `score_psi` is measured from."""
-        return {}
+        return self._score_baselines.at(self.lineage(now), now)
 
     def _save_alerts(self) -> None:
         self._ledger.save("alerts", [vars(alert) for alert in self.all()])

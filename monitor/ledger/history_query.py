@@ -33,16 +33,20 @@ def summary_sql(config: Config, segment: str | None, after_cycle: int, span: Spa
         GROUP BY ALL"""
 
 
-def history_sql(config: Config, span: Span, grouping: Grouping, summarised: int | None) -> str:
+def history_rows(config: Config, span: Span, grouping: Grouping, summarised: int | None) -> str:
     """`summarised` is the last cycle in the stored summary, or None if nothing is newer."""
     rows = f"SELECT * FROM history WHERE segment = {text(grouping.segment or '')}"
     if summarised is not None:
         recent = summary_sql(config, grouping.segment, summarised, Span(span.start - DAY, span.end))
         rows += f" UNION ALL BY NAME ({recent})"
-    rows = f"""(
+    return f"""(
         SELECT * FROM ({rows})
         WHERE period > {span.start} AND period <= {span.end} AND known <= {span.known_by}
             AND NOT (late AND {grouping.at_maturity}))"""
+
+
+def history_sql(config: Config, span: Span, grouping: Grouping, summarised: int | None) -> str:
+    rows = history_rows(config, span, grouping, summarised)
     keys = [
         f"{capped('model', grouping.models)} AS model, flagged, blocked, label, currency, rated",
         *([f"{capped('value', grouping.values)} AS value"] if grouping.segment else []),

@@ -9,6 +9,7 @@ import pyarrow as pa
 from monitor.config.settings import Config
 from monitor.events.batch import Gap
 from monitor.ledger.cells import MEASURES, Grouping, Span
+from monitor.ledger.cohort_query import Selection, cohorts_sql, scores_sql
 from monitor.ledger.history_query import deployments_sql, history_sql
 from monitor.ledger.notes import Notes
 from monitor.ledger.paired_query import paired_sql
@@ -82,8 +83,15 @@ class Reader:
         such days. Cells are fine for all traffic and coarse for a segment, unless the grouping has its own
         cuts or none. `moves_only` does not apply.
         """
-        behind = self.notes.summarised if self.notes.summarised < self.notes.cycle else None
-        return self._occupied(history_sql(self.config, span, grouping, behind))
+        return self._occupied(history_sql(self.config, span, grouping, self._behind))
+
+    def cohorts(self, span: Span, selection: Selection) -> pa.Table:
+        """From `history`: each day's outcomes by the age at which they became known. See `cohorts_sql`."""
+        return self._db.sql(cohorts_sql(self.config, span, selection, self._behind)).to_arrow_table()
+
+    def daily_scores(self, span: Span, selection: Selection) -> pa.Table:
+        """From `history`: the `rows` at each `score`, by `scope` and `day` as in `cohorts`. Cells repeat."""
+        return self._db.sql(scores_sql(self.config, span, selection, self._behind)).to_arrow_table()
 
     def largest(self, span: Span, segment: str | None, most: int) -> list[tuple[str, int]]:
         """The segment's values, or else the models, that have the most rows, with their rows."""
@@ -117,6 +125,10 @@ class Reader:
         query = f"SELECT feed, reason, place, time FROM rejects ORDER BY cycle DESC, rowid DESC LIMIT {most}"
         rejects: list[dict[str, Any]] = self._db.sql(query).to_arrow_table().to_pylist()
         return rejects
+
+    @property
+    def _behind(self) -> int | None:
+        return self.notes.summarised if self.notes.summarised < self.notes.cycle else None
 
     def _occupied(self, cells: str) -> pa.Table:
         any_measure = " OR ".join(f"{name} <> 0" for name in MEASURES)

@@ -40,19 +40,32 @@ def score_psi(tally: Tally, baseline: Tally) -> float:
         raise Undefined(reasons.NO_TRANSACTIONS)
     if not baseline.rows.any():
         raise Undefined(reasons.NO_BASELINE)
-    order = np.argsort(baseline.score)
-    scores, below = baseline.score[order], np.cumsum(baseline.rows[order])
-    edges = scores[np.searchsorted(below, _PSI_QUANTILES * below[-1])]
-    # A score that fills several quantiles gets a band of its own, so that a move to either side shows.
-    repeated = edges[1:][edges[1:] == edges[:-1]]
-    edges = np.union1d(edges, np.nextafter(repeated, -np.inf))
+    edges = psi_edges(baseline.score, baseline.rows)
     now, then = (
-        np.bincount(np.searchsorted(edges, side.score), side.rows, len(edges) + 1)
+        np.bincount(np.searchsorted(edges, side.score), side.rows, len(edges) + 1).astype(np.float64)
         for side in (tally, baseline)
     )
-    used = (now > 0) | (then > 0)
-    now, then = now[used], then[used]
+    return float(psi(now, then))
+
+
+def psi_edges(scores: Floats, rows: Floats) -> Floats:
+    """The highest score of each band but the last."""
+    order = np.argsort(scores)
+    below = np.cumsum(rows[order])
+    edges = scores[order][np.searchsorted(below, _PSI_QUANTILES * below[-1])]
+    # A score that fills several quantiles gets a band of its own, so that a move to either side shows.
+    repeated = edges[1:][edges[1:] == edges[:-1]]
+    return np.union1d(edges, np.nextafter(repeated, -np.inf))
+
+
+def psi(now: Floats, then: Floats) -> Floats:
+    """From rows by band, which is the last axis."""
+
+    def shares(rows: Floats) -> Floats:
+        return rows / np.maximum(rows.sum(axis=-1, keepdims=True), 1e-300)
+
     # Each side gains half a row a band, spread as both are together, so that an empty band stays finite.
-    prior = (now / now.sum() + then / then.sum()) / 4 * len(now)
-    now, then = ((rows + prior) / (rows + prior).sum() for rows in (now, then))
-    return float(((now - then) * np.log(now / then)).sum())
+    used = (now > 0) | (then > 0)
+    prior = (shares(now) + shares(then)) / 4 * used.sum(axis=-1, keepdims=True)
+    now, then = (np.where(used, shares(rows + prior), 1) for rows in (now, then))
+    return np.asarray(((now - then) * np.log(now / then)).sum(axis=-1))

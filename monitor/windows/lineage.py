@@ -183,7 +183,8 @@ class Lineages:
             self._changes.append(
                 Change("model", since if since > gone.last - DAY else gone.last, heir, name, heir)
             )
-            self._update(heir, role="live", replaces=name)
+            rolled_back = self._models[heir].first < self._models[name].first
+            self._update(heir, role="live", replaces=self._models[heir].replaces if rolled_back else name)
             self._traffic[heir].shadows = None
         for other, its in self._traffic.items():
             if its.shadows == name and not heirs:
