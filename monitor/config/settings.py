@@ -59,4 +59,5 @@ class Config(Section):
             raise ValueError("windows lists one length twice; remove the repeat")
         if len({segment.casefold() for segment in self.segments}) < len(self.segments):
             raise ValueError("segments lists one name twice; remove the repeat")
+        self.scores.check_fields(self.segments)
         return self
