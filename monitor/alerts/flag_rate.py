@@ -30,6 +30,7 @@ class _Watch:
 
     due: int  # when it next learns
     rhythm: FlagRhythm | None = None
+    first: int = DAWN  # the time of its first transaction
     cut: float | None = None
     held_to: str | None = None  # the model whose rhythm it has taken over
     presumed: bool = False  # it is too new to be known as that model's successor
@@ -83,7 +84,9 @@ class FlagRateShift(Detector):
         for model, known in lineage.models.items():
             if known.role != "retired" and (model in self._watches or len(self._watches) < self._most):
                 watch = self._watches.setdefault(model, _Watch(due=now))
-                pinned = self.config.alerts.baseline
+                if watch.rhythm is None and watch.first != known.first:  # it began with a stray timestamp
+                    watch.due, watch.overrun = now, False
+                watch.first, pinned = known.first, self.config.alerts.baseline
                 own = isinstance(pinned, PinnedDates) and known.first < pinned.span[1]
                 if repinned and (own or watch.held_to is None):
                     watch.due, watch.rhythm, watch.held_to, watch.presumed = now, None, None, False
@@ -99,7 +102,7 @@ class FlagRateShift(Detector):
                 if model not in lineage.models:
                     del self._watches[model]
                     continue
-                self._learn(model, watch, lineage.models[model].first, now)
+                self._learn(model, watch, now)
                 if watch.rhythm is None:
                     yield from self._give_up(model, watch, now)
         for change in lineage.changes[self.state.get("changes", 0) :]:
@@ -126,10 +129,10 @@ class FlagRateShift(Detector):
             watch.rhythm, watch.cut = old.rhythm, main_threshold(self.ledger, model, now)
             watch.held_to, watch.presumed, watch.due = replaced, False, DUSK
 
-    def _learn(self, model: str, watch: _Watch, first: int, now: int) -> None:
+    def _learn(self, model: str, watch: _Watch, now: int) -> None:
         """After two weeks, and again at the end of the baseline."""
-        start, end = baseline_span(self.config.alerts, first)
-        end = max(end, -(-(max(first, start) + DAY) // HOUR) * HOUR)
+        start, end = baseline_span(self.config.alerts, watch.first)
+        end = max(end, -(-(max(watch.first, start) + DAY) // HOUR) * HOUR)
         if now < (early := min(start + DAYS_FOR_WEEKDAYS * DAY, end)):
             watch.due = early
             return

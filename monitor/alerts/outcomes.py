@@ -90,7 +90,7 @@ class LabelsLate(_Daily):
                 order = np.argsort(age)
                 enough = age[order][np.argmax(np.cumsum(own[order]) >= 0.95 * total)]
                 summary = (
-                    f"At least {percent(late / total)} of {quantity(total)} {kind} frauds ({percent(low)} to "
+                    f"{percent(late / total)} of {quantity(total)} {kind} frauds ({percent(low)} to "
                     f"{percent(high)}) were reported after labels.maturity, "
                     f"{self.config.labels.maturity.text}, so the mature figures lack them. Raise it to "
                     f"{duration(enough)} or more."
@@ -138,7 +138,7 @@ class OutcomesUnknown(_Daily):
                     f"have no label, beside {quantity(flagged)} flagged, so recall and precision cannot be "
                     "measured. Let a random few through and send `propensity`, or label the declined ones."
                 )
-            elif 2 * caught < missed and self._undeclared(model, week):
+            elif flagged >= _LEAST_CAUGHT and 2 * caught < missed and self._undeclared(model, week):
                 summary = f"Recall and precision cannot be measured: {UNDECLARED_BLOCKING.text}."
             else:
                 continue

@@ -8,7 +8,7 @@ from monitor.simulator.scenarios import scenario
 from monitor.simulator.stream import Change, Stream
 from monitor.times import DAY, HOUR, MINUTE, to_datetime
 from tests.support.data_alerts import alerts_of, days, only
-from tests.support.events import Monitor, configured, score
+from tests.support.events import START, Monitor, configured, score
 
 # With a tenth of the transactions flagged, a small stream has the flags of one of 40,000 a day.
 SHORT = Stream(days=10, per_day=5000, fraud_rate=0.04, threshold=0.17, change_day=6.5, maturity=5 * DAY)
@@ -136,8 +136,11 @@ def test_pinned_dates_clear_the_alert_that_they_explain(tmp_path, first, last, c
     assert (alert.resolved_at is not None) == cleared
 
 
-def test_it_says_until_when_it_is_learning(tmp_path):
+@pytest.mark.parametrize("strays", [[], [score("in 1970", DAY - START)]])
+def test_it_says_until_when_it_is_learning(tmp_path, strays):
     monitor = Monitor(tmp_path, configured(alerts=only("FlagRateShift")))
+    monitor.send(*strays)
+    monitor.send(*(score(-number, number * MINUTE) for number in range(10)))
     monitor.send(*(score(number, number * MINUTE) for number in range(200)))
     [waiting] = monitor.engine.alerts.waiting()
     assert waiting.reason == "it is learning the usual flag rate until 2022-01-22"
