@@ -77,8 +77,11 @@ class Calibration:
             sides.append(_Side(odds, money, frauds * frauds / squares if squares else 0.0))
         return replace(self, sides=(sides[0], sides[1]))
 
-    def label_free(self, tally: Tally) -> Estimated:
-        """Each row counts as its chance of fraud, whatever its label. No row then needs a stand-in."""
+    def label_free(self, tally: Tally, wobble: float) -> Estimated:
+        """Each row counts as its chance of fraud, whatever its label. No row then needs a stand-in.
+
+        `wobble` is the relative variance of the level of fraud from one such window to the next.
+        """
         weight, rows = tally.weight, tally.rows
         plain = scaled(replace(tally, weight=rows, weight2=rows), ratio(rows, weight), ("priced", "amount"))
         plain = scaled(plain, ratio(rows, tally.weight2), ("amount_w2", "amount2_w2"))
@@ -94,8 +97,10 @@ class Calibration:
 
         frauds = part(chance, of_amount, True)
         # The doubt about the calibration is common to all frauds on a side, and so grows with their number.
-        expected = np.bincount(tally.flagged, frauds.weight, 2)[tally.flagged.astype(np.intp)]
-        doubt = expected / (learned + 1)
+        side = tally.flagged.astype(np.intp)
+        expected, among = (np.bincount(side, each, 2)[side] for each in (frauds.weight, rows))
+        # Where most rows are fraud, more fraud shows as more rows, and so is not missed.
+        doubt = expected * (1 / (learned + 1) + wobble * np.square(1 - ratio(expected, among)))
         estimate = joined(scaled(frauds, 1 + doubt, SQUARED), part(1 - chance, 1 - of_amount, False))
         withheld: dict[str, Reason] = {}
         if (

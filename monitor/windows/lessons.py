@@ -14,9 +14,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from monitor.config.settings import Config
+from monitor.events.schema import Label
 from monitor.ledger.cells import OTHER, Grouping, Span, as_tally
 from monitor.ledger.reader import Reader
 from monitor.metrics.figures import Reason
+from monitor.metrics.tally import Floats
 from monitor.times import DAY, HOUR, SECOND, WEEK
 from monitor.windows import clumping
 from monitor.windows.blocking import blocks_undeclared
@@ -35,6 +37,7 @@ _POOLED = Reason(NOT_LEARNED, "these are several models, and the scores of each 
 _LEARNED_FROM = 5 * WEEK
 _LOOK_BACK = 52 * WEEK  # for those weeks, where a gap has spoiled the latest
 _MOST_COHORTS = 2000
+_LEAST_PERIODS = 3
 _OWN_FRAUDS = 200  # with so many, a model stops borrowing
 
 
@@ -82,6 +85,18 @@ class Lessons:
     def clumping(self, model: str) -> Clumping:
         frauds = {name: len(self._bursts[name]) for name in self._lineage.line(model) if name in self._bursts}
         return self._own_clumping(_teacher(frauds)) if frauds else Clumping()
+
+    def wobble(self, model: str, window: int) -> float:
+        """How the rate of missed fraud varies between such windows beyond chance, as a relative variance.
+
+        It is given over the clumping, by which intervals are widened afterwards.
+        """
+        frauds, rows = self._missed_by_period.get(model, np.zeros((2, 0)))
+        if len(rows) < _LEAST_PERIODS or frauds.sum() <= 0:
+            return 0.0
+        expected, clumps = rows * frauds.sum() / rows.sum(), self.clumping(model).passed
+        excess = (np.square(frauds - expected).sum() - clumps * frauds.sum()) / np.square(expected).sum()
+        return max(float(excess), 0) * (min(self._period / window, 1) + 1 / len(rows)) / clumps
 
     def delays(self, models: Sequence[str]) -> list[DelaySummary]:
         summaries = []
@@ -179,6 +194,17 @@ class Lessons:
     @cached_property
     def _mature_cells(self) -> dict[tuple[str, ...], pa.Table]:
         return self._read(self._mature_spans, Grouping())
+
+    @cached_property
+    def _missed_by_period(self) -> dict[str, Floats]:
+        """The frauds, and the rows, that were neither flagged nor blocked."""
+        found = {}
+        for (model,), cells in self._read(self._mature_spans, Grouping(None, period=self._period)).items():
+            rows = cells["rows"].to_numpy() * ~(cells["flagged"].to_numpy() | cells["blocked"].to_numpy())
+            _, place = np.unique(cells["period"].to_numpy(), return_inverse=True)
+            fraud = cells["label"].to_numpy() == Label.FRAUD
+            found[model] = np.array([np.bincount(place, rows * fraud), np.bincount(place, rows)])
+        return found
 
     def _read_segment(self, segment: str) -> dict[tuple[str, ...], pa.Table]:
         longest = Span(self.kept_from, self.time)

@@ -169,7 +169,7 @@ class Windows:
                 estimated = (
                     Estimated(part.tally, dict.fromkeys(LABEL_KEYS, calibration))
                     if isinstance(calibration, Reason)
-                    else calibration.label_free(part.tally)
+                    else calibration.label_free(part.tally, present.lessons.wobble(group[0], window))
                 )
             elif reported is not None:
                 estimated = nowcast(part.tally, reported)
