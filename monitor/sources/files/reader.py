@@ -1,0 +1,100 @@
+"""Any file, by what it holds rather than by its name, as chunks of our fields."""
+
+import json
+from collections.abc import Iterator
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from monitor.errors import UserError
+from monitor.events.arrays import contents, matches
+from monitor.events.fields import JsonFields, from_columns
+from monitor.events.reasons import REASONS, Faults
+from monitor.sources.files.delimited import read_delimited
+from monitor.sources.files.layout import Chunk, Wanted
+from monitor.sources.files.lines import line_blocks
+
+_CHUNK_ROWS = 1 << 18
+_FEW_VALUES = ("model", "currency")
+
+
+def chunks(path: Path, wanted: Wanted) -> Iterator[Chunk]:
+    try:
+        with path.open("rb") as file:
+            parquet = file.read(4) == b"PAR1"
+        yield from _parquet(path, wanted) if parquet else _text(path, wanted)
+    except (OSError, pa.ArrowException) as error:
+        if isinstance(error, OSError) and error.errno:
+            raise UserError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+        raise UserError(f"{path} is damaged or cut short. Export or copy it again.") from None
+
+
+def nothing_readable(path: Path, rejects: dict[str, int]) -> UserError:
+    reason = max(rejects, key=lambda each: rejects[each])
+    return UserError(f"No row of {path} can be read: {REASONS[reason]} ({reason}).")
+
+
+def _parquet(path: Path, wanted: Wanted) -> Iterator[Chunk]:
+    from pyarrow.parquet import ParquetFile, read_schema
+
+    routes = wanted.routes(path, read_schema(path))
+    paths = {name: ".".join(route) for name, route in routes.items()}
+    few = [paths[name] for name in _FEW_VALUES if name in paths]
+    row = 1
+    with ParquetFile(path, read_dictionary=few, buffer_size=1 << 20, pre_buffer=False) as file:
+        for batch in file.iter_batches(_CHUNK_ROWS, columns=sorted(set(paths.values())), use_threads=False):
+            fields = from_columns(pa.table(batch), paths)
+            yield Chunk(fields, Faults(len(batch)), np.arange(row, row + len(batch)), "row")
+            row += len(batch)
+
+
+def _text(path: Path, wanted: Wanted) -> Iterator[Chunk]:
+    blocks = line_blocks(path, wanted.longest)
+    first = next(blocks, None)
+    start = b"" if first is None else contents(first)[0][:4096].tobytes().lstrip()
+    if not start:
+        raise UserError(f"{path} is empty. Check the export that made it.")
+    if b"\0" in start[:100]:
+        raise UserError(f"{path} is not UTF-8 text or Parquet. Save it as CSV UTF-8, JSON Lines or Parquet.")
+    objects = matches(first[:20], r'^\s*\{\s*".*\}\s*$')
+    if start[:1] in (b"[", b"{") and not objects.any() and start[1:].lstrip()[:1] in b'{"':
+        raise UserError(f"{path} is not JSON Lines. Write one whole object on each line, as `jq -c` does.")
+    if objects.any():
+        yield from _json_lines(path, first, blocks, wanted)
+    else:
+        yield from read_delimited(path, first, blocks, wanted)
+
+
+def _json_lines(path: Path, first: pa.Array, rest: Iterator[pa.Array], wanted: Wanted) -> Iterator[Chunk]:
+    keys: dict[str, Any] = {}
+    for raw in first[:: max(1, len(first) // 1000)].to_pylist():
+        try:
+            _gather(json.loads(raw), keys)
+        except (ValueError, RecursionError):
+            continue  # rejected below
+    # A label column may first show far down the file.
+    needed = [name for name in wanted.required if name != "is_fraud"]
+    routes = Wanted(wanted.paths, needed, wanted.mend, wanted.longest).routes(path, _columns(keys))
+    paths = {**wanted.paths, **{name: ".".join(route) for name, route in routes.items()}}
+    extract, line = JsonFields(paths, wanted.longest), 1
+    for lines in chain([first], rest):
+        written = matches(lines, r"\S")
+        faults = Faults(int(written.sum()))
+        fields = extract(lines if written.all() else lines.filter(written), faults)
+        yield Chunk(fields, faults, np.flatnonzero(written) + line)
+        line += len(lines)
+
+
+def _gather(event: object, keys: dict[str, Any], depth: int = 16) -> None:
+    if isinstance(event, dict) and depth:
+        for key, value in event.items():
+            _gather(value, keys.setdefault(key.encode(errors="replace").decode(), {}), depth - 1)
+
+
+def _columns(keys: dict[str, Any]) -> list[pa.Field]:
+    return [
+        pa.field(key, pa.struct(_columns(inner)) if inner else pa.string()) for key, inner in keys.items()
+    ]
