@@ -119,7 +119,9 @@ class _Table:
         return arrow_csv.read_csv(
             pa.BufferReader(pa.py_buffer(data)),
             arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=len(data) + 1),
-            arrow_csv.ParseOptions(self._separator, newlines_in_values=True, ignore_empty_lines=False),
+            arrow_csv.ParseOptions(
+                delimiter=self._separator, newlines_in_values=True, ignore_empty_lines=False
+            ),
             arrow_csv.ConvertOptions(
                 column_types=kinds, include_columns=list(kinds), null_values=[""], strings_can_be_null=True
             ),

@@ -118,7 +118,7 @@ class FileSource:
             return {kind: spilled(table, stem.with_suffix(f".{kind}")) for kind, table in tables.items()}
         except OSError:
             raise UserError(
-                f"Cannot sort the files in {stem.parent.parent}. Free some space, or set TMPDIR to another disk."
+                f"Cannot sort the files in {stem.parent.parent}. Free space there, or set TMPDIR."
             ) from None
 
     def _rejects(self, file: FileDecoder, chunk: Chunk, decoded: Decoded) -> pa.Table:
