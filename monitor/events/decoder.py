@@ -5,7 +5,6 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from monitor.config.events import LABEL_FIELDS, Feed
 from monitor.config.settings import Config
@@ -17,7 +16,7 @@ from monitor.events.outcomes import DEFAULT_MODEL, score_columns
 from monitor.events.reasons import NAMES, Faults
 from monitor.events.schema import LABELS, REJECTS, SCORES_FEED, Label, scores_schema, segment_column
 from monitor.events.timestamps import TimeRules, timestamps
-from monitor.events.words import IGNORED, UNKNOWN, label_codes, segment_values
+from monitor.events.words import IGNORED, UNKNOWN, label_codes, label_columns, segment_values
 from monitor.times import DAWN
 
 PLACES_KEPT = 1000  # of a batch's rejects, the last so many are given their place
@@ -155,11 +154,7 @@ class Decoder:
     def _add_labels(self, column: pa.Array, found: Fields, times: Integers, faults: Faults) -> Decoded:
         feed, sound = self._config.labels.file_feed(), faults.sound
         codes = label_codes(column, feed.values)
-        found["label"] = pa.array(codes * (codes <= Label.FRAUD))
-        if (declined := codes == Label.DECLINED).any():
-            found["blocked"] = (
-                pc.or_(found["blocked"], declined) if "blocked" in found else pa.array(declined)
-            )
+        found |= label_columns(codes, found.get("blocked"))
         label_faults = Faults(len(codes))
         label_faults.add("bad_label", sound & (codes == UNKNOWN))
         ignored = np.flatnonzero(sound & (codes == IGNORED))

@@ -30,6 +30,14 @@ def label_codes(column: pa.Array, values: Mapping[str, str]) -> NDArray[np.uint8
     return _looked_up(column, {**_BLANK, **_LABELS, **alike, **own})
 
 
+def label_columns(codes: NDArray[np.uint8], blocked: pa.Array | None) -> dict[str, pa.Array]:
+    """What labels that stand beside their scores add to them."""
+    columns = {"label": pa.array(codes * (codes <= np.uint8(Label.FRAUD)))}
+    if (declined := codes == np.uint8(Label.DECLINED)).any():
+        columns["blocked"] = pa.array(declined) if blocked is None else pc.or_(blocked, declined)
+    return columns
+
+
 def blocked_flags(column: pa.Array, faults: Faults) -> Mask:
     codes = _looked_up(column, _BLANK | _BLOCKED)
     faults.add("bad_blocked", codes == UNKNOWN)
@@ -69,4 +77,8 @@ def _looked_up(column: pa.Array, codes: Mapping[str, int]) -> NDArray[np.uint8]:
         found = pc.coalesce(pc.index_in(lower, words), pc.index_in(whole_number, words))
         return meanings.take(found).fill_null(UNKNOWN)
 
+    if pa.types.is_integer(column.type) or pa.types.is_boolean(column.type):
+        numbers = filled(column.cast(pa.int64(), safe=False), 0)
+        if not column.null_count and 0 <= numbers.min(initial=0) <= numbers.max(initial=0) <= 1:
+            return filled(rule(pa.array([0, 1]).cast(column.type).cast(pa.string())), 0)[numbers]
     return filled(by_distinct(column, rule), codes[""])

@@ -42,6 +42,7 @@ def read_delimited(path: Path, first: pa.Array, rest: Iterator[pa.Array], wanted
 def _header(path: Path, lines: pa.Array, wanted: Wanted) -> tuple[int, str, list[str]]:
     """The line and the separator that show most of the columns that we need."""
     needed = {loosely(wanted.paths[name]) for name in wanted.required}
+    needed |= set(wanted.otherwise.values())
     best: tuple[tuple[int, bool], int, str, list[str]] = ((-1, False), 0, ",", [])
     for at, raw in enumerate(lines[:_TITLE_LINES].to_pylist()):
         text = raw[:100_000].decode(errors="replace").strip("\r\n").replace("\r", " ")
@@ -95,10 +96,8 @@ class _Table:
         skipped = filled(pc.starts_with(lines, header), False)
         if (contents(lines)[0][contents(lines)[1][:-1]] < ord("0")).any() or self._separator in ";|":
             skipped = skipped | matches(lines, rf'^[\s"\x1a{self._escaped}]*$')
-        if skipped.any():
-            fields = {name: column.filter(~skipped) for name, column in fields.items()}
-            faults.codes, numbers = faults.codes[~skipped], numbers[~skipped]
-        return Chunk({k: v for k, v in fields.items() if v.null_count < len(v)}, faults, numbers)
+        fields = {name: column for name, column in fields.items() if column.null_count < len(column)}
+        return Chunk(fields, faults, numbers).where(~skipped)
 
     def _parsed(self, lines: pa.Array) -> pa.Table | None:
         """None unless each line is one whole row."""

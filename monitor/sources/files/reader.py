@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -75,9 +76,9 @@ def _json_lines(path: Path, first: pa.Array, rest: Iterator[pa.Array], wanted: W
             _gather(json.loads(raw), keys)
         except (ValueError, RecursionError):
             continue  # rejected below
-    # A label column may first show far down the file.
-    needed = [name for name in wanted.required if name != "is_fraud"]
-    routes = Wanted(wanted.paths, needed, wanted.mend, wanted.longest).routes(path, _columns(keys))
+    # Objects may leave out a field, so one that the first lines lack may still come.
+    needed = [name for name in wanted.required if name in ("transaction_id", "timestamp", "score", "label")]
+    routes = replace(wanted, required=needed).routes(path, _columns(keys))
     paths = {**wanted.paths, **{name: ".".join(route) for name, route in routes.items()}}
     extract, line = JsonFields(paths, wanted.longest), 1
     for lines in chain([first], rest):

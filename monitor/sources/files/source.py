@@ -13,6 +13,7 @@ import numpy as np
 import pyarrow as pa
 
 from monitor.clock import borne_out
+from monitor.config.events import LABEL_FIELDS, Feed
 from monitor.config.settings import Config
 from monitor.errors import UserError
 from monitor.events.arrays import Integers, filled
@@ -20,7 +21,8 @@ from monitor.events.batch import Batch
 from monitor.events.decoder import NO_THRESHOLD, Decoded, Habits
 from monitor.events.schema import LABELS, REJECTS, scores_schema
 from monitor.sources.files.decoding import FileDecoder
-from monitor.sources.files.layout import Chunk
+from monitor.sources.files.layout import Chunk, Wanted
+from monitor.sources.files.reader import chunks
 from monitor.sources.files.spill import SAMPLED, Run, merged, pieces, spilled
 from monitor.sources.source import Reading
 from monitor.times import DAWN, DUSK, wall_clock
@@ -47,7 +49,7 @@ class FileSource:
         )
         self._files = [FileDecoder(path, config, None, column) for path in _matching(scores)]
         for path in _matching(labels) if labels else []:
-            self._files.append(FileDecoder(path, config, feed))
+            self._files.append(FileDecoder(path, config, _as_written(path, feed, config)))
         self._schemas = {
             "scores": scores_schema(config.segments),
             "labels": LABELS,
@@ -179,6 +181,16 @@ class FileSource:
                 taken = ends
             tables = {kind: table[taken[kind] :] for kind, table in tables.items()}
         yield tables, now
+
+
+def _as_written(path: Path, feed: Feed, config: Config) -> Feed:
+    """A file that has a label column is read by it, even if every message of the feed means fraud."""
+    if not feed.all_fraud:
+        return feed
+    paths = {name: feed.fields.get(name, name) for name in LABEL_FIELDS}
+    wanted = Wanted(paths, LABEL_FIELDS[:2], "labels.fields.{} in the config", config.limits.message_bytes)
+    first = next(chunks(path, wanted), None)
+    return feed.model_copy(update={"all_fraud": first is None or "is_fraud" not in first.fields})
 
 
 def _matching(pattern: str) -> list[Path]:

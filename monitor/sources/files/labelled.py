@@ -1,0 +1,102 @@
+"""One labelled file, for exact figures. It needs no ids or timestamps."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from monitor.config.events import Scores
+from monitor.config.settings import Config, Limits
+from monitor.errors import UserError
+from monitor.events.fields import Fields
+from monitor.events.ids import id_text
+from monitor.events.numbers import numbers
+from monitor.events.outcomes import DEFAULT_MODEL, score_columns
+from monitor.events.reasons import Faults
+from monitor.events.words import UNKNOWN, label_codes, label_columns
+from monitor.sources.files.habits import chunks_with_habits
+from monitor.sources.files.layout import Wanted
+from monitor.sources.files.reader import nothing_readable
+
+_OPTIONAL = ("amount", "currency", "threshold", "blocked", "propensity", "model")
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """`table` has `score` and `label` (NONE, LEGIT or FRAUD), and of the rest those that the file has.
+
+    They are `amount`, `currency`, `threshold`, `blocked`, `propensity` and `model`, as in the scores'
+    schema; `rival`; and, beside `model`, `id` as text, by which two models' rows are paired.
+    """
+
+    table: pa.Table
+    rejects: dict[str, int]  # rows left out, by reason
+
+
+def read_labelled(
+    path: Path,
+    *,
+    score: str | None = None,
+    label: str | None = None,
+    amount: str | None = None,
+    rival: str | None = None,
+    config: Config | None = None,
+    threshold: float | None = None,
+) -> Labelled:
+    """A column that is not named is found by the config, or by its usual name. `rival` is a second score."""
+    scores = config.scores if config else Scores()
+    scores = scores.model_copy(
+        update={"range": None} | ({} if threshold is None else {"threshold": threshold})
+    )
+    feed = config.labels.file_feed() if config else None
+    label = label or scores.fields.get("is_fraud") or (feed.fields.get("is_fraud") if feed else None)
+    named = {"score": score or scores.fields.get("score", "score"), "label": label or "is_fraud"}
+    named |= {name: column for name, column in (("amount", amount), ("compare", rival)) if column}
+    wanted = Wanted(
+        {name: scores.fields.get(name, name) for name in (*_OPTIONAL, "transaction_id")} | named,
+        list(named),
+        "--{}",
+        (config.limits if config else Limits()).message_bytes,
+        otherwise={} if label else {"label": "label"},
+        only_beside={"transaction_id": "model"},
+    )
+    tables, rejects = [], Counter[str]()
+    for chunk, habits in chunks_with_habits(path, wanted, time_format=None, decimal_mark=scores.decimal_mark):
+        fields, faults = chunk.fields, chunk.faults
+        found = score_columns(fields, scores, habits.decimal_marks, faults)
+        if rival:
+            column = fields.get("compare", pa.nulls(len(faults.codes)))
+            second = numbers(column, scores.decimal_mark or habits.decimal_marks.get("score"), percent=True)
+            faults.add("bad_score", ~np.isfinite(second))
+            found["rival"] = pa.array(second)
+        if "transaction_id" in fields and "model" in fields:
+            found["id"] = id_text(fields["transaction_id"], Faults(len(faults.codes)))
+        _add_labels(found, fields, feed.values if feed else {}, faults)
+        table = pa.table(found)
+        tables.append(table.filter(faults.sound) if faults.codes.any() else table)
+        rejects.update(faults.counts())
+    if not any(map(len, tables)):
+        raise (
+            nothing_readable(path, rejects)
+            if rejects
+            else UserError(f"{path} has no rows. Check the export.")
+        )
+    return Labelled(_joined(tables, scores), dict(rejects))
+
+
+def _add_labels(found: Fields, fields: Fields, values: Mapping[str, str], faults: Faults) -> None:
+    codes = label_codes(fields.get("label", pa.nulls(len(faults.codes))), values)
+    faults.add("bad_label", codes == UNKNOWN)
+    found |= label_columns(codes, found.get("blocked"))
+
+
+def _joined(tables: list[pa.Table], scores: Scores) -> pa.Table:
+    """A column may be blank throughout one chunk and not in another."""
+    table = pa.concat_tables(tables, promote_options="default")
+    for name, default in (("model", DEFAULT_MODEL), ("blocked", False), ("threshold", scores.threshold)):
+        if name in table.column_names and table[name].null_count and default is not None:
+            table = table.set_column(table.column_names.index(name), name, table[name].fill_null(default))
+    return table
