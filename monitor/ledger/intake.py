@@ -37,6 +37,8 @@ class Intake:
         self._notes.gaps.extend(list(astuple(gap)) for gap in batch.gaps)
         if batch.now is not None:
             self._notes.replayed_through = max(self._notes.replayed_through, batch.now)
+            feeds = pc.unique(batch.labels["feed"]).to_pylist()
+            self._notes.replayed_feeds = sorted({*self._notes.replayed_feeds, *feeds})
         scores = self._store_scores(batch.scores, now)
         labels, refused = self._room_for(batch.labels, now)
         self._append("labels", labels)

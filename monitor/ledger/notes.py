@@ -23,6 +23,7 @@ class Notes:
     summarised: int = 0  # the last cycle that `history` holds
     expired_through: int = DAWN  # rows up to this time may be gone
     replayed_through: int = DAWN  # events up to this time came from files, not from the config's feeds
+    replayed_feeds: list[str] = field(default_factory=list)  # what those files' labels were stored as
     counts: dict[str, int] = field(default_factory=lambda: dict.fromkeys(COUNTS, 0))
     rejected: dict[str, dict[str, int]] = field(default_factory=dict)  # by feed and reason
     waiting_labels: int = 0  # stored and unmatched

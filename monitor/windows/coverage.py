@@ -10,12 +10,13 @@ import pyarrow.compute as pc
 from numpy.typing import ArrayLike
 
 from monitor.events.batch import Gap
-from monitor.events.schema import SCORES_FEED, Label
-from monitor.ledger.cells import Grouping, Span
+from monitor.events.schema import SCORES_FEED
+from monitor.ledger.cells import Span
 from monitor.ledger.reader import ACTIVITY_PERIOD, Reader
 from monitor.metrics.figures import Reason
 from monitor.metrics.tally import Flags, Floats
 from monitor.times import DAWN, DAY, DUSK, SECOND, iso
+from monitor.windows.arrivals import Arrivals
 from monitor.windows.grouped import split
 from monitor.windows.rhythm import CATCH_UP_TIME, Pulse, Rhythm
 from monitor.wording import moment
@@ -26,7 +27,6 @@ LABEL_GAP = "label_gap"
 
 _NEGLIGIBLE = 0.02  # of a span's labels
 _REAL_TRAFFIC = 10_000  # transactions; fewer may well hold no fraud
-_AGE_STEPS = 240  # in a maturity
 _SILENT = Pulse.of(np.empty(0, np.int64), [])
 
 
@@ -61,19 +61,10 @@ class FeedHealth:
 
 
 @dataclass(frozen=True)
-class _Arrivals:
-    """How many labels come at each age. A kind is a verdict on flagged, or on unflagged, transactions."""
-
-    ages: Floats
-    by_feed: dict[str, Floats]  # by kind and age
-
-
-@dataclass(frozen=True)
 class Coverage:
     as_of: int
     feeds: Sequence[FeedHealth]
-    maturity: int
-    _arrivals: Callable[[], _Arrivals]
+    _arrivals: Callable[[], Arrivals]
 
     @property
     def gaps(self) -> list[Gap]:
@@ -93,25 +84,10 @@ class Coverage:
     def _hidden(self, starts: ArrayLike, ends: ArrayLike, known_by: ArrayLike) -> Floats:
         """The share of the labels due that are hidden, by gap, kind of label and span."""
         bounds = np.atleast_1d(*np.broadcast_arrays(starts, ends, np.minimum(known_by, self.as_of)))
-        start, end, known = (each.astype(float)[None] for each in bounds)
         if not self.gaps:
-            return np.zeros((1, 1, start.size))
-        arrivals = self._arrivals()
-        ages = arrivals.ages[:, None]
-
-        def stamped(after: float, through: Floats) -> Floats:
-            overlap: Floats = np.minimum(end + ages, through) - np.maximum(start + ages, after)
-            return np.maximum(overlap, 0)
-
-        everything = np.sum([*arrivals.by_feed.values(), np.zeros((_KINDS, len(ages)))], axis=0)
-        unheard = np.tile(arrivals.ages <= self.maturity, (_KINDS, 1)).astype(float)
-        due = stamped(DAWN, known)
-        shares = []
-        for gap in self.gaps:
-            own = arrivals.by_feed.get(gap.feed, unheard)
-            whole = (everything if gap.feed in arrivals.by_feed else unheard) @ due
-            shares.append(own @ stamped(gap.start, np.minimum(known, gap.end)) / np.maximum(whole, 1e-9))
-        return np.array(shares)
+            return np.zeros((1, 1, bounds[0].size))
+        spans = [each.astype(np.float64) for each in bounds]
+        return np.array([self._arrivals().hidden(gap, *spans) for gap in self.gaps])
 
 
 def gap_reason(gap: Gap) -> Reason:
@@ -126,9 +102,6 @@ def gap_reason(gap: Gap) -> Reason:
     return Reason(LABEL_GAP, f"{feed} has a gap from {moment(gap.start)} to {moment(gap.end)}")
 
 
-_KINDS = 6
-
-
 class Feeds:
     """Keep one and ask it often: it reads only what is new."""
 
@@ -141,7 +114,7 @@ class Feeds:
         self._last: Coverage | None = None
         self._grounds: tuple[int, list[Gap]] = DAWN, []
         self._pulses: dict[str, Pulse] = {}
-        self._arrivals: dict[int, _Arrivals] = {}
+        self._arrivals: dict[int, Arrivals] = {}
         self._verdicts: dict[tuple[str, int], bool] = {}
 
     def coverage(self, as_of: int) -> Coverage:
@@ -161,7 +134,7 @@ class Feeds:
         arrivals = cache(lambda: self._arrivals_by(judged, scores))
 
         # Files bring their labels as one feed or in a column, whichever feeds the config lists for `run`.
-        from_files = {feed for feed, pulse in heard.items() if pulse.times[0] - ACTIVITY_PERIOD < replayed}
+        from_files = heard.keys() & self._ledger.notes.replayed_feeds
         labelled_files = replayed > DAWN and (bool(from_files) or self._labels_in_column())
         feeds = []
         for feed in sorted({*heard, *self._max_silence}):
@@ -173,10 +146,10 @@ class Feeds:
                 gaps = [gap for gap in gaps if not (retired and gap.end == DUSK)]
                 gaps += [gap for gap in lost if gap.feed == feed]
                 feeds.append(_health(feed, rhythm, gaps))
-        return Coverage(judged, feeds, self._maturity, arrivals)
+        return Coverage(judged, feeds, arrivals)
 
     def _gaps(
-        self, feed: str, rhythm: Rhythm, expected_from: int, as_of: int, arrivals: Callable[[], _Arrivals]
+        self, feed: str, rhythm: Rhythm, expected_from: int, as_of: int, arrivals: Callable[[], Arrivals]
     ) -> list[Gap]:
         scores, times = rhythm.scores, rhythm.labels.times
         if not len(scores.times):
@@ -191,12 +164,10 @@ class Feeds:
             return [Gap(feed, start, DUSK, NEVER_HEARD)] if waited else []
 
         gaps = []
-        if times[0] - start > rhythm.shortest_gap:
-            counts = arrivals().by_feed.get(feed)
-            ages = np.array([float(self._maturity)]) if counts is None else arrivals().ages
-            shares = np.ones(1) if counts is None else counts.sum(axis=0) / counts.sum()
-            if rhythm.began_late(start, as_of, ages, shares):
-                gaps.append(Gap(feed, start, int(times[0]) - ACTIVITY_PERIOD, BEGAN_LATE))
+        if times[0] - start > rhythm.shortest_gap and rhythm.began_late(
+            start, as_of, *arrivals().shares(feed)
+        ):
+            gaps.append(Gap(feed, start, int(times[0]) - ACTIVITY_PERIOD, BEGAN_LATE))
         for index in np.flatnonzero(rhythm.labels.silences > rhythm.shortest_gap).tolist():
             final = int(times[index + 1]) + CATCH_UP_TIME
             verdict = self._verdicts.get((feed, final)) if final <= as_of else None
@@ -234,34 +205,13 @@ class Feeds:
         in_feeds = sum(pulse.before[-1] for feed, pulse in self._pulses.items() if feed != SCORES_FEED)
         return bool(counts["labels"] - counts["ignored_labels"] > in_feeds)
 
-    def _arrivals_by(self, as_of: int, scores: Pulse) -> _Arrivals:
+    def _arrivals_by(self, as_of: int, scores: Pulse) -> Arrivals:
         refresh = min(max(self._maturity // 30, ACTIVITY_PERIOD), DAY)
         end = as_of // refresh * refresh
         if end not in self._arrivals:
-            config, step = self._ledger.config, max(self._maturity // _AGE_STEPS, 1)
-            start = max(
-                end + refresh - config.kept_for, int(scores.times[0]) - refresh if len(scores.times) else DAWN
-            )
-            cells = self._ledger.tally(
-                Span(start, end, end), Grouping(cells=None, models=(), age=step, moves_only=True)
-            )
-            label, rows = cells["label"].to_numpy(), cells["rows"].to_numpy()
-            says = (label == Label.FRAUD) | ((label == Label.NONE) & cells["blocked"].to_numpy())
-            if config.labels.unlabelled == "unknown":
-                says |= label == Label.LEGIT
-            ages = np.maximum(np.arange(2 * _AGE_STEPS + 1) - 0.5, 0) * step
-            place = (2 * label.astype(np.intp) + cells["flagged"].to_numpy()) * len(ages)
-            place += np.minimum(cells["age"].to_numpy() // step, len(ages) - 1)
-            # Only the older transactions have had the time to get a late label.
-            watched = np.maximum(1 - ages / max(end - start, 1), 0.2)
-            feeds = cells["feed"].to_numpy()
-            by_feed = {}
-            for feed in set(feeds[says & (rows > 0)]):
-                own = says & (rows > 0) & (feeds == feed)
-                by_feed[feed] = (
-                    np.bincount(place[own], rows[own], _KINDS * len(ages)).reshape(_KINDS, -1) / watched
-                )
-            self._arrivals = {end: _Arrivals(ages, by_feed)}
+            first = int(scores.times[0]) - refresh if len(scores.times) else DAWN
+            start = max(end + refresh - self._ledger.config.kept_for, first)
+            self._arrivals = {end: Arrivals.read(self._ledger, Span(start, end, end))}
         return self._arrivals[end]
 
 

@@ -185,7 +185,7 @@ def test_files_stand_for_every_feed_until_the_hand_over(tmp_path, in_column):
     column = {"is_fraud": np.isin(scores["transaction_id"], labels["transaction_id"])}
     watched.send(*((scores | column, None) if in_column else (scores, labels)), through=day(40))
     assert gaps(watched) == []
-    later = where(labels, labels["timestamp"] > day(40))
+    later = where(labels, labels["timestamp"] > day(33))  # the topics still hold a week of old labels
     watched.send(where(scores, scores["timestamp"] > day(40)), through=day(75), live=True)
     for half, feed in enumerate(("reviews", "chargebacks")):
         watched.send(labels=where(later, slice(half, None, 2)), through=day(75), live=True, feed=feed)
