@@ -8,7 +8,8 @@ the threshold had just been set too high or too low. The truth counts every frau
 """
 
 import argparse
-from collections import Counter, defaultdict
+from collections import Counter
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -30,12 +31,37 @@ CASES = {  # scenario, transactions a day, thresholds to ask at
     "20,000 a day": ("quiet", 20_000, (0.5, 0.9, 0.75, 0.2)),
     "20,000 a day, propensity 0.05": ("blocking-propensity", 20_000, (0.5,)),
 }
-WEEKS_A_STREAM = 50
+WEEKS_A_STREAM = 100
 FIRST_WEEK = 10  # by then five weeks are mature
 
 
-def weekly_advice(stream, thresholds):
-    """Yields the threshold asked at, the advice, the week's own figures, and the truth of the weeks it rests on."""
+@dataclass
+class Record:
+    """Of the reviews at one threshold."""
+
+    verdicts: Counter = field(default_factory=Counter)
+    covered: list = field(default_factory=list)  # for each saving that the page states
+    regrets: list = field(default_factory=list)  # the cost of following the verdict, beyond the least
+
+    def add(self, threshold, said, truth):
+        self.verdicts[said.verdict] += 1
+        if said.ground != "no_better" and (move := said.runner_up or said.advised):
+            saving = truth.weekly_cost(threshold) - truth.weekly_cost(move.threshold)
+            self.covered.append(move.weekly_saving.low <= saving <= move.weekly_saving.high)
+        followed = said.advised.threshold if said.advised else threshold
+        self.regrets.append(truth.cost(followed) / truth.cost(truth.optimal_threshold()) - 1)
+
+    def cells(self):
+        return [
+            *(str(self.verdicts[key]) for key in ("lower", "hold", "raise", "insufficient_evidence")),
+            f"{sum(self.covered)} of {len(self.covered)}",
+            f"{np.mean(self.regrets):.1%}",
+            f"{np.mean(np.array(self.regrets) <= 0.02):.1%}",
+        ]
+
+
+def follow(stream, records):
+    """Reviews each week. Returns whether each week's range of cheapest thresholds held the true one."""
     config = config_for(stream, segments=[], alerts={"severity": dict.fromkeys(ALERTS, "off")})
     with opened(config, None) as engine:
         ledger, feeds = engine.ledger, Feeds(engine.ledger)
@@ -44,55 +70,27 @@ def weekly_advice(stream, thresholds):
                 continue
             basis = choose_basis(ledger, ledger.deployments(), MODEL, feeds.coverage(batch.now))
             truth = population(stream, basis.first, basis.last)
-            for threshold in thresholds:
-                yield threshold, study(ledger, MODEL, basis, Deployed(threshold)).advice, truth
-        truth_of = [
-            (week, population(stream, week.start, week.end)) for week in engine.weeks.latest(stream.end)
+            for threshold, record in records.items():
+                record.add(threshold, study(ledger, MODEL, basis, Deployed(threshold)).advice, truth)
+        return [
+            best.low <= population(stream, week.start, week.end).optimal_threshold() <= best.high
+            for week in engine.weeks.latest(stream.end)
+            if (best := week.figures.metrics.get("optimal_threshold"))
         ]
-        ranges = [(week.figures.metrics.get("optimal_threshold"), truth) for week, truth in truth_of]
-        yield (
-            None,
-            [(best.low <= truth.optimal_threshold() <= best.high) for best, truth in ranges if best],
-            None,
-        )
 
 
 def advice(weeks, seed, cases):
-    print(
-        "| Stream | Threshold | Lower | Hold | Raise | Not enough | Interval covers | Regret: mean, 95th, worst |"
-    )
-    print("| --- " * 8 + "|")
-    for case, (name, per_day, thresholds) in CASES.items():
-        if cases and not any(case == wanted for wanted in cases):
-            continue
-        verdicts, covered, regrets, ranges = defaultdict(Counter), defaultdict(list), defaultdict(list), []
+    print("| Stream | Threshold | Lower | Hold | Raise | Not enough | Covered | Mean regret | Within 2% |")
+    print("| --- " * 9 + "|")
+    for case in cases or CASES:
+        name, per_day, thresholds = CASES[case]
+        records, held = {threshold: Record() for threshold in thresholds}, []
         for number, done in enumerate(range(0, weeks, WEEKS_A_STREAM)):
             days = (FIRST_WEEK + min(WEEKS_A_STREAM, weeks - done)) * WEEK // DAY
-            stream = scenario(name, seed=seed + number, per_day=per_day, days=days)
-            for threshold, said, truth in weekly_advice(stream, thresholds):
-                if threshold is None:
-                    ranges += said
-                    continue
-                verdicts[threshold][said.verdict] += 1
-                moved = said.verdict in ("lower", "raise")
-                if said.ground != "no_better" and (move := said.advised if moved else said.runner_up):
-                    saving = truth.weekly_cost(threshold) - truth.weekly_cost(move.threshold)
-                    covered[threshold].append(move.weekly_saving.low <= saving <= move.weekly_saving.high)
-                if said.advised:
-                    least = truth.cost(truth.optimal_threshold())
-                    regrets[threshold].append(truth.cost(said.advised.threshold) / least - 1)
-        for threshold in thresholds:
-            counts = (verdicts[threshold][key] for key in ("lower", "hold", "raise", "insufficient_evidence"))
-            regret = np.array(regrets[threshold] or [np.nan])
-            print(
-                f"| {case} | {threshold} | {' | '.join(map(str, counts))} "
-                f"| {np.mean(covered[threshold]):.0%} of {len(covered[threshold])} "
-                f"| {regret.mean():.1%}, {np.quantile(regret, 0.95):.1%}, {regret.max():.1%} |",
-                flush=True,
-            )
-        print(
-            f"{case}: a week's range of cheapest thresholds held the true one {np.mean(ranges):.0%} of the time"
-        )
+            held += follow(scenario(name, seed=seed + number, per_day=per_day, days=days), records)
+        for threshold, record in records.items():
+            print("|", " | ".join([case, str(threshold), *record.cells()]), "|")
+        print(f"{case}: the weekly range held the best threshold in {sum(held)} of {len(held)}", flush=True)
 
 
 if __name__ == "__main__":

@@ -131,7 +131,7 @@ def advise(ladder: Ladder, parts: Parts, bounds: Bounds, weekly: float) -> Advic
         return Advice("lower" if move.threshold < deployed else "raise", "cheaper", move, limited=limited)
     if low <= 0 and saving >= worth * weekly * _WORTH_WAITING_FOR / _WORTH_A_MOVE:
         return Advice("insufficient_evidence", "unproven", None, move, limited)
-    ground: Ground = "no_better" if saving <= 0 else "too_small" if low > 0 else "unproven"
+    ground: Ground = "too_small" if low > 0 else "no_better" if saving < worth * weekly else "unproven"
     return Advice("hold", ground, stay, move, limited)
 
 

@@ -8,6 +8,7 @@ from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from monitor import wording
+from monitor.alerts.catalogue import ALERTS
 from monitor.config.base import Duration
 from monitor.events.reasons import REASONS
 from monitor.ledger.cells import MISSING, OTHER
@@ -62,6 +63,7 @@ def _environment(package: str) -> Environment:
     }
     environment.globals |= {
         "catalogue": CATALOGUE,
+        "alert_types": ALERTS,
         "reasons": REASONS,
         "days": days,
         "DAY": DAY,

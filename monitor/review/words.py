@@ -1,5 +1,6 @@
 """The verdict in plain language."""
 
+from monitor.alerts.catalogue import ALERTS
 from monitor.metrics.catalogue import score_text
 from monitor.metrics.figures import Estimate, Reason
 from monitor.metrics.intervals import limits
@@ -35,7 +36,7 @@ def days(after: int, through: int) -> str:
 def headline(review: Review) -> str:
     advice = review.advice
     if advice.advised is None:
-        return "Not enough evidence to advise"
+        return "No advice without costs" if review.config.costs is None else "Not enough evidence to advise"
     threshold = score_text(advice.advised.threshold)
     if advice.verdict == "hold":
         return f"Hold the threshold at {threshold}" if review.deployed.sole else "Hold the thresholds"
@@ -109,8 +110,10 @@ def notes(review: Review) -> list[str]:
     """What a reader must know before acting on the verdict."""
     found, said = review.findings, []
     firing = [alert.name for alert in review.snapshot.alerts if alert.resolved_at is None]
-    if firing:
-        said.append(f"Firing now: {', '.join(dict.fromkeys(firing))}. Read the alerts before you decide.")
+    if set(firing) - {"OutcomesUnknown"}:  # which has a note of its own
+        meaning = ALERTS[min(firing, key=list(ALERTS).index)].meaning
+        alerts = "the alert" if len(firing) == 1 else f"the {len(firing)} alerts"
+        said.append(f"{meaning} Read {alerts} below before you decide.")
     if found is None:
         return said
     said += _recent_trouble(review, found)

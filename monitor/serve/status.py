@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from monitor.alerts.catalogue import ALERTS
 from monitor.metrics.catalogue import CATALOGUE
 from monitor.review.html import render
 from monitor.review.words import day
@@ -36,6 +37,12 @@ class _Panel:
     views: Mapping[str, WindowFigures]
     tiles: list[_Tile]
 
+    @property
+    def columns(self) -> list[str]:
+        """Of the table of views."""
+        known = {key for entry in self.views.values() for key in entry.figures.metrics}
+        return [key for key in _HEADLINES if key in known][:3]
+
 
 def status(board: Board, _: Query) -> Response:
     snapshot = board.snapshot
@@ -51,7 +58,7 @@ def status(board: Board, _: Query) -> Response:
         reading=board.reading(),
         window=window.text,
         panels=panels,
-        firing=sorted(firing, key=lambda alert: alert.severity != "page"),
+        firing=sorted(firing, key=lambda alert: (alert.severity != "page", list(ALERTS).index(alert.name))),
         resolved=[alert for alert in reversed(snapshot.alerts) if alert.resolved_at is not None][:5],
         withheld=_withheld(panels),
         waiting=_waiting(snapshot),
@@ -116,7 +123,9 @@ def _trend(tile: _Tile, weeks: list[Week], now: int) -> dict[str, Any]:
 
 
 def _plots(panel: _Panel, snapshot: Snapshot) -> dict[str, Any]:
-    weeks = [week for week in snapshot.weeks if week.model == panel.model][-_WEEKS_SHOWN:]
+    weeks = [week for week in snapshot.weeks if week.model == panel.model and not week.partial][
+        -_WEEKS_SHOWN:
+    ]
     trends = [_trend(tile, weeks, snapshot.as_of or 0) for tile in panel.tiles]
     curves = {
         view: {
@@ -126,6 +135,8 @@ def _plots(panel: _Panel, snapshot: Snapshot) -> dict[str, Any]:
             ],
         }
         for view, entry in panel.views.items()
-        if view in ("mature", "nowcast") and entry.curve
+        if view != "label_free" and entry.curve
     }
+    if len(curves) > 1:
+        curves.pop("observed", None)  # it flatters, so it serves only until there is another
     return {"trends": trends, "curves": curves}

@@ -10,11 +10,13 @@ function drawTrend(id, { weeks, values, texts, latest }) {
   draw(id, traces, { ...hidden, type: "date" }, { ...hidden, range: [least - margin, most + margin] }, { margin: { l: 0, r: 4, t: 2, b: 2 } });
 }
 
+const NAMES = { mature: "Mature", nowcast: "Nowcast", observed: "Labels so far, which flatter" };
+
 data.panels.forEach((panel, number) => {
   panel.trends.forEach((trend, place) => trend.values.length > 1 && drawTrend(`trend-${number}-${place}`, trend));
   const traces = Object.entries(panel.curves).flatMap(([view, { points, today }]) => {
     const tone = colour(view === "mature" ? "accent" : "point");
-    const curve = line(points.map(([fpr]) => fpr), points.map(([, tpr]) => tpr), { name: view === "mature" ? "Mature" : "Nowcast", line: { color: tone, width: 2.2 }, hovertemplate: "%{y:.0%} at %{x:.2%}<extra></extra>" });
+    const curve = line(points.map(([fpr]) => fpr), points.map(([, tpr]) => tpr), { name: NAMES[view], line: { color: tone, width: 2.2 }, hovertemplate: "%{y:.0%} at %{x:.2%}<extra></extra>" });
     return today.length === 2 ? [curve, { ...dot(...today), marker: { size: 10, color: tone } }] : [curve];
   });
   drawRoc(`roc-${number}`, traces, { showlegend: true });
