@@ -8,6 +8,7 @@ import typer
 
 from monitor.cli.check import check
 from monitor.cli.demo import demo
+from monitor.cli.evaluate import evaluate
 from monitor.cli.replay import replay
 from monitor.cli.review import review
 from monitor.cli.run import run
@@ -24,6 +25,7 @@ app = typer.Typer(
 app.command()(run)
 app.command()(demo)
 app.command()(replay)
+app.command()(evaluate)
 app.command()(review)
 app.command()(simulate)
 app.command()(rejects)

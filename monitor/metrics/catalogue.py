@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from decimal import ROUND_FLOOR, Context
 from typing import Literal
 
 from monitor.metrics.figures import Estimate
@@ -42,14 +43,14 @@ class Figure:
 
 
 def score_text(score: float) -> str:
-    """A threshold, with enough digits to be told from 0 and from 1.
+    """A threshold, in enough digits to tell it from 0 and 1, and rounded down so that it flags as much.
 
-    >>> score_text(0.42), score_text(412.0), score_text(0.04518273), score_text(0.99999971234)
+    >>> score_text(0.42), score_text(412.0), score_text(0.04518279), score_text(0.99999971234)
     ('0.42', '412', '0.0451827', '0.9999997123')
     """
-    if abs(score) >= 1e5:
-        return f"{score:.15g}"
-    return f"{score:.{max(6, _places_below_one(score, 0) + 3)}g}"
+    digits = 15 if abs(score) >= 1e5 else min(max(6, _places_below_one(score, 0) + 3), 16)
+    written = f"{score:.{max(digits, 15)}g}"  # without the noise of binary fractions
+    return f"{float(Context(digits, ROUND_FLOOR).create_decimal(written)):.{digits}g}"
 
 
 def _places_below_one(value: float, least: int) -> int:

@@ -53,8 +53,7 @@ def tally_of_rows(
     priced = money = money_w2 = money2_w2 = np.zeros(len(cells))
     each = None
     if propensity is not None:
-        chance = propensity[order]
-        each = np.where(chance > 0, (kind & 8 == 0) / np.where(chance > 0, chance, 1), 1)
+        each = row_weights(kind & 8 > 0, propensity[order])
         weight, weight2 = total(each), total(each * each)
     if amount is not None:
         given, priced = amount[order].astype(np.float64, copy=False), weight
@@ -84,6 +83,11 @@ def tally_of_rows(
         hash2=count * ~tied[level],
         currencies=currencies,
     )
+
+
+def row_weights(blocked: Flags, propensity: Floats) -> Floats:
+    """1, or with a propensity its inverse if the row was allowed and 0 if it was blocked."""
+    return np.divide(~blocked, propensity, out=np.ones(len(blocked)), where=propensity > 0)
 
 
 def _levels(
