@@ -17,18 +17,30 @@ def replay(
     until: Until = None,
     state: Annotated[Path | None, Option(metavar="DIR", help="Keep the state here, for `run`.")] = None,
     as_json: AsJson = False,
+    openmetrics: Annotated[
+        Path | None, Option(metavar="FILE", help="Also write the figures' history, to backfill Prometheus.")
+    ] = None,
+    step: Annotated[
+        str, Option(metavar="SPAN", help="The time between the samples of --openmetrics.")
+    ] = "6h",
 ) -> None:
     """Send files through the engine in event-time order, and print the windows, the weeks and the alerts."""
+    from contextlib import nullcontext
+
     from monitor.cli.printing import print_snapshot
     from monitor.config.load import load_config
+    from monitor.serve.backfill import backfilling, step_of
     from monitor.service import opened, replaying
     from monitor.sources.files.source import FileSource
 
     config, end = load_config(config_path), instant(until)
     if state:
         refuse_future(end)
-    source = FileSource(scores, labels, config, end)
-    with opened(config, state) as engine:
+    every = step_of(step)
+    source = FileSource(scores, labels, config, end, every if openmetrics else None)
+    history = backfilling(openmetrics, every) if openmetrics else nullcontext()
+    with history as backfill, opened(config, state) as engine:
         for _ in replaying(engine, source):
-            pass
+            if backfill:
+                backfill.record(engine)
         print_snapshot(engine.snapshot(), config, as_json)
