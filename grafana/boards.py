@@ -23,7 +23,7 @@ def dashboards():
         "fraud-pipeline": ("Pipeline health", "6h", pipeline),
     }
     return {
-        uid: json.dumps(_dashboard(uid, *board).build(), cls=JSONEncoder, indent=1, sort_keys=True) + "\n"
+        uid: json.dumps(_dashboard(uid, *board), cls=JSONEncoder, indent=1, sort_keys=True) + "\n"
         for uid, board in boards.items()
     }
 
@@ -49,7 +49,10 @@ def _dashboard(uid, title, reach, module):
         board.with_row(dashboard.Row(heading).id(number := number + 1))
         for panel in panels:
             board.with_panel(panel.id(number := number + 1))
-    return board
+    built = board.build()
+    for control in (*built.links, *built.annotations.list_val):
+        control.placement = None  # the SDK's default hides them in a menu
+    return built
 
 
 def _variables():
@@ -64,7 +67,7 @@ def _variables():
     return [
         dashboard.DatasourceVariable("datasource").label("Data source").type("prometheus"),
         choice("job", "Monitor", metrics.COUNTS["scores"]),
-        choice("model", "Model", select(metrics.MODEL)),
+        _model(),
         choice("window", "Window", windows, "7d"),
         views.description(
             "mature: the truth, late. observed: the labels so far, which flatter. nowcast: the best estimate "
@@ -72,6 +75,15 @@ def _variables():
         ),
         choice("segment", "Segment", windows, "all"),
     ]
+
+
+def _model():
+    """Grafana picks the first, so live models come before shadow and retired ones."""
+    live = now(metrics.MODEL, by="model", role="live")
+    seen = f"max by (model) (last_over_time({select(metrics.MODEL)}[$__range]))"
+    variable = dashboard.QueryVariable("model").label("Model").datasource(SOURCE)
+    variable.query(f"query_result(sort_desc(2 * {live} or {seen}))").regex('/model="(.*)"/')
+    return variable.refresh(models.VariableRefresh.ON_TIME_RANGE_CHANGED)
 
 
 def _option(value):

@@ -49,16 +49,13 @@ def band(name, colour="blue"):
     return {name: coloured(colour), "Low": edge, "High": edge | shade}
 
 
-def number(
-    title, description, query, unit, width=4, decimals=None, absent="Withheld", colour="text", name=""
-):
+def number(title, description, query, unit, decimals=None, absent="Not known"):
     panel = (
-        _panel(stat, title, description, width, 4, absent)
-        .with_target(_target(query).legend_format(name or title).instant())
+        _panel(stat, title, description, 4, 4, absent)
+        .with_target(_target(query).legend_format(title).instant())
         .reduce_options(common.ReduceDataOptions().calcs(["lastNotNull"]))
         .graph_mode(modes.BigValueGraphMode.NONE)
-        .text_mode(modes.BigValueTextMode.VALUE_AND_NAME if name else modes.BigValueTextMode.VALUE)
-        .color_scheme(dashboard.FieldColor().mode(FieldColorModeId.FIXED).fixed_color(colour))
+        .color_scheme(dashboard.FieldColor().mode(FieldColorModeId.FIXED).fixed_color("text"))
         .unit(unit)
     )
     return panel if decimals is None else panel.decimals(decimals)

@@ -80,7 +80,7 @@ def _by_view(figure):
 def _by_segment(figure):
     return over_time(
         f"{figure.title} by segment",
-        f"{figure.description} One line leaving the rest points at a segment; all moving together, at the model.",
+        f"{figure.description} If one line leaves the rest, look there; if all move, at the model.",
         {"{{segment}}": history(FIGURES[figure.key].value, by="segment", **_without("segment"))},
         UNITS[figure.unit],
         {"all": DASHED},
@@ -126,8 +126,8 @@ def _roc(log):
     x = "False positive rate"
     return curve(
         "ROC curve, log scale" if log else "ROC curve",
-        "What each threshold would catch and flag, for all traffic. The dot is the deployed threshold, and the "
-        f"dashed line is chance. {_NO_CURVE}",
+        "What each threshold would catch and flag, for all traffic. The dot is the deployed threshold, "
+        f"and the dashed line is chance. {_NO_CURVE}",
         "point",
         {x: either(fpr, at_fpr), "Recall": tpr, "Chance": fpr, "Deployed": at_tpr, "Threshold": threshold},
         "percentunit",

@@ -25,14 +25,11 @@ def _state(title, description, query, bad, good):
         str(value): models.ValueMappingResult(text=text, color=colour)
         for value, (text, colour) in enumerate(((bad, "red"), (good, "green")))
     }
-    panel = number(title, description, query, "none", absent="Unknown")
+    panel = number(title, description, query, "none")
     return panel.mappings([models.ValueMap(options=results)])
 
 
 def _numbers():
-    def gauge(title, description, query, unit):
-        return number(title, description, query, unit, absent="Unknown")
-
     free = f"{now(metrics.DISK_FREE)} / {now(metrics.DISK_SIZE)}"
     clock = (
         "How far the newest event time is behind the wall clock. It grows with a backlog, or with silence."
@@ -46,10 +43,10 @@ def _numbers():
             "Up",
         ),
         _state("Kafka", metrics.SOURCE_UP.help, now(metrics.SOURCE_UP), "Unreadable", "Readable"),
-        gauge("Backlog", metrics.LAG.help, f"sum({now(metrics.LAG, by='topic, partition')})", "short"),
-        gauge("Event clock behind", clock, f"time() - {now(metrics.CLOCK)}", "s"),
-        gauge("Snapshot age", metrics.SNAPSHOT_AGE.help, now(metrics.SNAPSHOT_AGE), "s"),
-        gauge("Disk free", metrics.DISK_FREE.help, free, "percentunit"),
+        number("Backlog", metrics.LAG.help, f"sum({now(metrics.LAG, by='topic, partition')})", "short"),
+        number("Event clock behind", clock, f"time() - {now(metrics.CLOCK)}", "s"),
+        number("Snapshot age", metrics.SNAPSHOT_AGE.help, now(metrics.SNAPSHOT_AGE), "s"),
+        number("Disk free", metrics.DISK_FREE.help, free, "percentunit"),
     ]
 
 
@@ -73,7 +70,7 @@ def _intake():
         _chart("Messages a second", "Each message read is on exactly one line.", stored, "short"),
         _chart(
             "Rejects a second",
-            "Messages that could not be read, by feed and reason. `fraud-monitor rejects` gives their places.",
+            "Messages that could not be read. `fraud-monitor rejects` gives their places.",
             rejects,
             "short",
             {"all": DASHED},
@@ -128,7 +125,7 @@ def _delay():
 def _unmatched():
     return _chart(
         "Labels without a transaction",
-        "A steady climb means that the ids in the labels are not those in the scores. Labels for transactions "
+        "A steady climb means that labels and scores do not share their ids. Labels for transactions "
         "from before the monitor began also count here, and level off after one maturity.",
         {"unmatched": history(COUNTS["unmatched_labels"])},
         "short",

@@ -49,7 +49,7 @@ def _numbers():
 def _thresholds():
     return over_time(
         "Deployed against cheapest threshold",
-        "The cheapest threshold of one window is noisy where the cost curve is flat. Act on a gap that lasts.",
+        "One window's cheapest threshold is noisy where the cost curve is flat. Act on a gap that lasts.",
         {"Deployed": history(metrics.THRESHOLD, **MODEL), "Cheapest": _figure("optimal_threshold", history)},
         "none",
         {
@@ -132,7 +132,7 @@ def _weekly_band(name, bounded):
 def _weekly_thresholds():
     return curve(
         "Deployed against cheapest threshold, by week",
-        "The shade is the 95% interval of the cheapest threshold. A deployed threshold within it is as good as any.",
+        "The shade is the cheapest threshold's 95% interval: the data cannot tell those within it apart.",
         "week",
         _weekly_band("Cheapest", metrics.WEEK_OPTIMUM) | {"Deployed": _weekly(metrics.WEEK_THRESHOLD)},
         "none",
@@ -160,7 +160,7 @@ def _weekly_table():
     }
     return matrix(
         "The weeks",
-        "The last mature weeks. They come from the monitor's own history, so they outlast Prometheus's retention.",
+        "The last mature weeks. The monitor keeps them itself, so they outlast Prometheus's retention.",
         "week",
         "Week from",
         {name: _weekly(metric) for name, metric in columns.items()},
