@@ -66,13 +66,9 @@ def _reviewed(
     from monitor.review.review import review as make
     from monitor.serve.client import ask
     from monitor.service import replayed, stored
+    from monitor.sources.files.source import FileSource
 
-    if scores is None:
-        opened = stored(config)
-    else:
-        from monitor.sources.files.source import FileSource
-
-        opened = replayed(config, FileSource(scores, labels, config, until))
+    opened = replayed(config, FileSource(scores, labels, config, until)) if scores else stored(config)
     try:
         with opened as engine:
             made = make(engine.ledger, engine.snapshot(segments=False), model, until)

@@ -28,10 +28,13 @@ def hindsight(curve: Curve, costs: Costs) -> tuple[Estimate, Estimate]:
     changes, variances = cost_changes(curve, costs)
     best = cheapest_cut(changes)
     # A narrow band of scores often holds no fraud by luck alone, so each comparison allows for one more.
-    unseen = fraud_stake(curve, costs)[1]
+    # Among flagged transactions that one weighs more, if only a random share of them is let through.
+    flagged_levels = curve.level[curve.tally.flagged].max(initial=-1) + 1
+    among_flagged = np.minimum(np.arange(len(changes)), best) < flagged_levels
+    unseen = fraud_stake(curve, costs)[1] * np.where(among_flagged, curve.counts[TP].unit, 1) ** 2
     excess, noise = cost_changes(curve, costs, float(curve.scores[best - 1]))
     alike = np.flatnonzero(excess <= Z95 * np.sqrt(noise + unseen))
     optimal = within(*(curve.threshold(max(int(cut), 1)) for cut in (best, alike[-1], alike[0])))
     # Thresholds that differ by transaction can beat any single one; then there is no gap to pay for.
-    gap, reach = -float(changes[best]), Z95 * float(np.sqrt(variances[best] + unseen))
+    gap, reach = -float(changes[best]), Z95 * float(np.sqrt(variances[best] + unseen[best]))
     return optimal, Estimate(max(gap, 0.0), max(gap - reach, 0.0), max(gap + reach, 0.0))

@@ -8,6 +8,7 @@ import pyarrow as pa
 from monitor.ledger.cells import Grouping, Span, as_tally
 from monitor.ledger.reader import Reader
 from monitor.metrics.binning import needs_exact
+from monitor.metrics.curve import Curve
 from monitor.metrics.figures import Figures
 from monitor.metrics.measure import measure
 from monitor.metrics.rules import Rules
@@ -21,6 +22,7 @@ from monitor.windows.blocking import blocks_undeclared
 from monitor.windows.rules import rules_of
 from monitor.windows.weeks import summarised
 
+_CROWDED = 0.02  # of the frauds in one bin: then the bins are too coarse to place thresholds by
 _ALWAYS_EXACT_ROWS = 5_000_000  # beyond this, bins stand in where they cannot move a digit that is shown
 
 
@@ -83,7 +85,10 @@ def study(reader: Reader, model: str, basis: Basis, deployed: Deployed) -> Study
     evidence = Evidence(reader, model, basis, deployed, undeclared)
     binned = evidence.tally(fine)
 
-    grid = threshold_grid(deployed.applied(binned), [deployed.threshold, *config.scores.thresholds.values()])
+    by_bin = Curve(binned).fraud
+    crowded = by_bin.max() > _CROWDED * by_bin.sum()
+    ranked = evidence.tally(evidence.cells(Grouping("exact"))) if crowded else binned
+    grid = threshold_grid(deployed.applied(ranked), [deployed.threshold, *config.scores.thresholds.values()])
     stretch = stretch_for(basis.length)
     cells = evidence.cells(Grouping(grid, period=stretch))
     ladder = evidence.ladder(cells, grid)
