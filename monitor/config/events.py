@@ -24,7 +24,7 @@ SCORE_FIELDS = (
     "propensity",
 )
 LABEL_FIELDS = ("transaction_id", "timestamp", "is_fraud")
-EPOCH_UNITS = ("s", "ms", "us", "ns")
+EPOCH_UNITS = ("s", "ms", "us", "ns", "spreadsheet")  # the last counts days from 1899-12-30
 
 Meaning = Literal["fraud", "legit", "declined", "ignored"]
 
@@ -41,7 +41,7 @@ def _usable_time_format(pattern: str) -> str:
     whole_date = all(codes & set(part) for part in ("Yy", "mbB", "d")) or codes >= {"Y", "j"}
     if pattern not in EPOCH_UNITS and not (whole_date and codes <= set("YymbBdjaAHIMSfgpz%")):
         raise ValueError(
-            "write an epoch unit (s, ms, us or ns), or a pattern with year, month and day "
+            "write an epoch unit (s, ms, us, ns or spreadsheet), or a pattern with year, month and day "
             "such as '%d/%m/%Y %H:%M:%S'"
         )
     return pattern

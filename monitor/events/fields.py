@@ -71,11 +71,13 @@ class JsonFields:
         text = self._within_limits(whole(messages), faults)
         events = self._parsed(text)
         faults.add("invalid_json", ~present(events))
-        table = pa.Table.from_struct_array(events)
-        found = from_columns(table, self._paths)
-        dotted = {name: path for name, path in self._paths.items() if "." in path and name not in found}
-        if dotted:
-            found |= from_columns(table.drop_columns(list(set(dotted.values()))), dotted)
+        found = {}
+        for name, path in self._paths.items():
+            column = pc.struct_field(events, [events.type.get_field_index(path)])
+            if "." in path and all(steps := path.split(".")):
+                column = pc.coalesce(column, pc.struct_field(events, steps))
+            if column.null_count < len(column):
+                found[name] = column
         if "transaction_id" not in found or found["transaction_id"].null_count:
             faults.add("invalid_json", ~matches(text, r"^\s*\{"))
         return found

@@ -23,12 +23,13 @@ from monitor.events.arrays import (
     select,
     whole,
 )
-from monitor.events.numbers import PLAIN
+from monitor.events.numbers import PLAIN, numbers
 from monitor.events.reasons import Faults
 from monitor.times import DAWN, DAY, HOUR, MINUTE, SECOND, wall_clock
 
 AHEAD = 5 * MINUTE  # how far a producer's clock may run ahead of ours
 _FAR = 250_000_000_000 * SECOND  # near the year 9900: later times are cut to this, so nothing overflows
+_SPREADSHEET_1970 = 25_569
 _MICROS = {"s": 1e6, "ms": 1e3, "us": 1.0, "ns": 1e-3}
 
 _ISO_CLOCK = r"^\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(\.\d{1,9})?"
@@ -97,6 +98,15 @@ def orders_shown(column: pa.Array) -> tuple[int, int, int]:
     return int(day_first.sum()), int(month_first.sum()), int((~day_first & ~month_first).sum())
 
 
+def like_spreadsheet_days(column: pa.Array) -> bool:
+    """Whether all are numbers that, as days, fall from 2000 to 2100; as seconds, on 1 January 1970."""
+    if not matches(as_text(column[:100]), r"^\d{5}([.,]\d+)?$").any():
+        return False
+    values = numbers(column, ".")
+    values = values[np.isfinite(values)]
+    return bool(((values >= 36_526) & (values < 73_051)).all())
+
+
 def _in_utc(micros: Integers, local: Mask, zone: str) -> Integers:
     times = micros.copy()
     if zone != "UTC" and (rows := local & (micros > -DAY)).any():
@@ -160,9 +170,16 @@ def _clean_iso(text: pa.Array, rows: Integers, _: TimeRules, stamps: _Stamps) ->
 def _epoch(column: pa.Array, rows: Integers, rules: TimeRules, stamps: _Stamps) -> None:
     """The size tells the unit: 1e11 seconds is in the year 5138, and 1e11 milliseconds in 1973."""
     if column.type == pa.string():
+        if rules.format == "spreadsheet":
+            column = pc.replace_substring(column, ",", ".")
         column = only(column, matches(column, PLAIN))
     values = filled(column.cast(pa.float64(), safe=False), np.nan)
     usable = (values >= 0) & (values < 1e30)
+    if rules.format == "spreadsheet":
+        days = np.where(usable, values, 0).clip(0, _FAR / DAY) - _SPREADSHEET_1970
+        micros = np.rint(days * DAY / SECOND).astype(np.int64) * SECOND
+        stamps.put(rows, np.where(usable, micros, DAWN), True, days == np.floor(days))
+        return
     if rules.format in EPOCH_UNITS:
         factor = np.full(len(values), _MICROS[rules.format])
     else:

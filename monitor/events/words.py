@@ -62,6 +62,7 @@ def segment_values(column: pa.Array) -> pa.Array:
     """A segment only slices the figures, so no value of it costs the event."""
 
     def rule(text: pa.Array) -> pa.Array:
+        text = pc.utf8_normalize(text, "NFC")
         short = pc.replace_substring_regex(pc.utf8_slice_codeunits(text, 0, LONGEST_NAME), r"\p{Cc}", " ")
         return pc.if_else(matches(text, COMPOSITE + "|^$"), NO_TEXT, short)
 

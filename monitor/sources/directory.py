@@ -58,7 +58,7 @@ class DirectoryFeed:
     def _waiting(self) -> list[tuple[Path, _Version, int]]:
         now = wall_clock()
         try:
-            versions = dict(self._listing())
+            versions = dict(self.listing())
             self._listable = True
         except OSError as error:
             if self._listable:
@@ -78,7 +78,7 @@ class DirectoryFeed:
             if self._handled.get(path) != version
         ]
 
-    def _listing(self) -> Iterator[tuple[Path, _Version]]:
+    def listing(self) -> Iterator[tuple[Path, _Version]]:
         for path in self._directory.iterdir():
             finished = not path.name.startswith((".", "_", "~")) and path.suffix.lower() not in _UNFINISHED
             if finished and path.is_file() and (version := _version(path)) and version[1]:

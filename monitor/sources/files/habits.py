@@ -10,7 +10,7 @@ from monitor.events.arrays import contents
 from monitor.events.decoder import Habits
 from monitor.events.numbers import marks_shown
 from monitor.events.outcomes import NUMERIC_FIELDS
-from monitor.events.timestamps import orders_shown
+from monitor.events.timestamps import like_spreadsheet_days, orders_shown
 from monitor.sources.files.layout import Chunk, Wanted
 from monitor.sources.files.reader import chunks
 
@@ -31,7 +31,13 @@ def chunks_with_habits(
                     break
         return one > other if one != other else None
 
-    for chunk in chunks(path, wanted):
+    for index, chunk in enumerate(chunks(path, wanted)):
+        stamps = chunk.fields.get("timestamp")
+        if index == 0 and stamps is not None and not time_format and like_spreadsheet_days(stamps):
+            raise UserError(
+                f"{path} has timestamps such as 46090, which look like a spreadsheet's day numbers. Set "
+                "time_format in the config's scores or labels to `spreadsheet`, or to `s` if they are seconds."
+            )
         text = {name: column for name, column in chunk.fields.items() if pa.types.is_string(column.type)}
         times = text.get("timestamp")
         if times is not None and not time_format and day_first is None and any(orders_shown(times[:1000])):

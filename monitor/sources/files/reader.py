@@ -1,6 +1,7 @@
 """Any file, by what it holds rather than by its name, as chunks of our fields."""
 
 import json
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain
@@ -61,7 +62,7 @@ def _text(path: Path, wanted: Wanted) -> Iterator[Chunk]:
     if b"\0" in start[:100]:
         raise UserError(f"{path} is not UTF-8 text or Parquet. Save it as CSV UTF-8, JSON Lines or Parquet.")
     objects = matches(first[:20], r'^\s*\{\s*".*\}\s*$')
-    if start[:1] in (b"[", b"{") and not objects.any() and start[1:].lstrip()[:1] in b'{"':
+    if re.match(rb"\[\s*\{", start) or (re.match(rb'\{\s*"', start) and not objects.any()):
         raise UserError(f"{path} is not JSON Lines. Write one whole object on each line, as `jq -c` does.")
     if objects.any():
         yield from _json_lines(path, first, blocks, wanted)
