@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from monitor.cli.options import AsJson
+from monitor.cli.options import AsJson, write_output
 
 if TYPE_CHECKING:
     from monitor.evaluation.file import Report
@@ -40,12 +40,20 @@ def evaluate(
     config: Annotated[
         Path | None, Option("--config", "-c", metavar="CONFIG", help="For costs, fields and label values.")
     ] = None,
+    output: Annotated[
+        Path | None,
+        Option("--output", "-o", metavar="FILE", help="Write an HTML page with curves and a slider."),
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Give exact figures for one labelled file. It needs no config, ids or timestamps."""
     from monitor.evaluation.file import Request, evaluate_file
 
     report = evaluate_file(Request(file, config, score, label, amount, compare, model, threshold, max_fpr))
+    if output:
+        from monitor.evaluation.page import evaluation_page
+
+        write_output(output, evaluation_page(report, file.name))
     if as_json:
         print(json.dumps(report.as_json(), indent=2, allow_nan=False))
     else:

@@ -14,11 +14,10 @@ from monitor.metrics.curve import Curve
 from monitor.metrics.figures import Figures, Reason
 from monitor.metrics.measure import THRESHOLD_KEYS, measure, measure_at
 from monitor.metrics.ranking import delong, plain_interval
-from monitor.metrics.rows import row_weights, tally_of_rows
+from monitor.metrics.rows import row_weights
 from monitor.metrics.rules import Rules
 from monitor.metrics.summary import cautions, plain_sentence
 from monitor.metrics.tally import Floats, Tally
-from monitor.metrics.unknown import with_stand_ins
 from monitor.windows.blocking import BLINDED_KEYS, UNDECLARED_BLOCKING, blocks_undeclared
 
 NO_THRESHOLD = Reason("no_threshold", "no threshold was given")
@@ -28,6 +27,7 @@ SUGGESTED = "suggested"  # among the named thresholds
 @dataclass(frozen=True)
 class Evaluation:
     model: str
+    rows: Rows
     tally: Tally
     rules: Rules
     threshold: float | None  # None where there is none, or the rows have different ones
@@ -40,7 +40,7 @@ class Evaluation:
 
     @property
     def transactions(self) -> int:
-        return round(self.tally.rows.sum())
+        return int(self.tally.rows.sum())
 
     def as_json(self) -> dict[str, Any]:
         result = {
@@ -80,18 +80,7 @@ def evaluate_rows(
 ) -> Evaluation:
     """`named` has the further thresholds. Whether the scores are probabilities is read from the scores."""
     threshold = rows.threshold if isinstance(rows.threshold, float) else None
-    tally = tally_of_rows(
-        rows.score,
-        rows.fraud,
-        rows.flagged,
-        legit=rows.legit,
-        amount=rows.amount,
-        blocked=rows.blocked,
-        propensity=rows.propensity,
-        currencies=rows.currencies,
-        thresholds=(*named.values(), *([] if threshold is None else [threshold])),
-    )
-    tally = with_stand_ins(tally)
+    tally = rows.tally((*named.values(), *([] if threshold is None else [threshold])))
     least, most = float(rows.score.min()), float(rows.score.max())
     rules = replace(rules, probabilities=least >= 0 and most <= 1)
 
@@ -125,6 +114,7 @@ def evaluate_rows(
     summary = plain_sentence(told, told_at) + "."
     return Evaluation(
         model,
+        rows,
         tally,
         rules,
         threshold,

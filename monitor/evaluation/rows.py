@@ -11,7 +11,9 @@ import pyarrow.compute as pc
 from monitor.config.settings import Config
 from monitor.errors import UserError
 from monitor.events.schema import Label
-from monitor.metrics.tally import Flags, Floats
+from monitor.metrics.rows import tally_of_rows
+from monitor.metrics.tally import Flags, Floats, Tally
+from monitor.metrics.unknown import with_stand_ins
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,21 @@ class Rows:
     @cached_property
     def flagged(self) -> Flags:
         return self.score >= (np.inf if self.threshold is None else self.threshold)
+
+    def tally(self, thresholds: tuple[float, ...]) -> Tally:
+        """Exact at each of the thresholds."""
+        tally = tally_of_rows(
+            self.score,
+            self.fraud,
+            self.flagged,
+            legit=self.legit,
+            amount=self.amount,
+            blocked=self.blocked,
+            propensity=self.propensity,
+            currencies=self.currencies,
+            thresholds=thresholds,
+        )
+        return with_stand_ins(tally)
 
 
 class Rival(NamedTuple):

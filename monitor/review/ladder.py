@@ -56,7 +56,8 @@ class Ladder:
     def over(self, column: Floats) -> Floats:
         """A column of the tally, summed over the cells that each threshold flags."""
         levels = np.bincount(self.curve.level, column, len(self.curve.scores)).astype(np.float64)
-        return above(levels)[self._cuts]
+        sums: Floats = above(levels)[self._cuts]
+        return sums
 
     def change(self, column: Floats) -> Floats:
         return self.over(column) - float(column @ self.today)

@@ -36,6 +36,7 @@ def explorer(
     return {
         "thresholds": ladder.thresholds,
         "labels": [score_text(threshold) for threshold in ladder.thresholds],
+        "start": "today",
         "today": ladder.thresholds.index(ladder.deployed.threshold),
         "advised": None if advised is None else ladder.thresholds.index(advised),
         "flagged": {name: np.round(ladder.over(column), 2).tolist() for name, column in columns.items()},

@@ -3,11 +3,14 @@
 import csv
 import io
 import json
+import subprocess
 import urllib.error
 import urllib.request
 from contextlib import closing
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from monitor.serve.board import Board
@@ -17,6 +20,7 @@ from monitor.times import DAY, HOUR
 from tests.support.boards import board_of, config_of
 from tests.support.browser import chromium, quiet_page
 from tests.support.events import Monitor, configured, label, score
+from tests.support.running import COMMAND
 
 ROWS = 6000
 MODEL = '</script><img src=x onerror="alert(1)">'
@@ -106,6 +110,17 @@ def test_names_stay_text_and_the_page_fits_a_phone(url, browser, path):
         assert path == "/" or all(shop in text for shop in SHOPS)
         assert page.locator(".js-plotly-plot").count() >= 4
         assert page.evaluate("document.documentElement.scrollWidth") <= 360
+
+
+def test_evaluate_writes_the_same_slider_for_one_file(browser, tmp_path):
+    pq.write_table(pa.table({"score": SCORES * 1000, "is_fraud": FRAUD}), tmp_path / "<b>.parquet")
+    subprocess.run([COMMAND, "evaluate", "<b>.parquet", "-o", "page.html"], cwd=tmp_path, check=True)
+    with quiet_page(browser, (tmp_path / "page.html").as_uri()) as page:
+        assert "<b>.parquet" in page.inner_text("header")
+        assert page.inner_text("#reading").endswith("the suggested threshold.")
+        page.fill("#slider", "60")
+        flagged = float(page.inner_text("#threshold")) <= SCORES * 1000
+        assert page.inner_text("#fp") == f"{(flagged & ~FRAUD).sum():,}"
 
 
 def test_names_stay_text_in_a_spreadsheet(url):

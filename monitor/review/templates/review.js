@@ -11,7 +11,7 @@ function explore(it) {
 
   function reading(step) {
     const rates = it.ranked ? `catches ${percent(tpr[step])} of fraud and flags ${percent(fpr[step])} of honest customers. It ` : "";
-    if (step === it.today && !it.moreFlags[step]) return `${rates}is today's threshold.`;
+    if (step === it.today && !it.moreFlags[step]) return `${rates}is ${it.start === "today" ? "today's" : "the suggested"} threshold.`;
     const flags = `${rates}means ${moreOr("fewer", it.moreFlags[step])} flags`;
     if (it.moreCaught[step] === null) return `${flags}${it.period}. What that does to fraud and cost cannot be told.`;
     const cost = it.moreCost[step] === null ? "" : `, and costs ${moreOr("less", it.moreCost[step])}`;
