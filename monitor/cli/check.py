@@ -1,16 +1,12 @@
 """`fraud-monitor check`."""
 
-from pathlib import Path
-from typing import Annotated
-
-from typer import Option
-
+from monitor.cli.options import ConfigPath
 from monitor.errors import UserError
 
 _STYLES = {"ok": "green", "warning": "yellow", "problem": "bold red"}
 
 
-def check(config: Annotated[Path, Option("--config", "-c", help="The YAML config.")]) -> None:
+def check(config: ConfigPath) -> None:
     """Check the config, the broker, the topics and real messages, and say what to mend."""
     from rich.console import Console
     from rich.text import Text

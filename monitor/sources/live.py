@@ -8,6 +8,7 @@ from typing import Any
 from monitor.config.settings import Config
 from monitor.events.batch import Batch
 from monitor.events.schema import scores_schema
+from monitor.sources.directory import DirectoryFeed
 from monitor.sources.kafka.source import KafkaSource
 from monitor.sources.source import Reading, Source
 from monitor.times import DAWN, wall_clock
@@ -17,17 +18,11 @@ def live_source(config: Config) -> Source:
     return _LiveSource(config)
 
 
-def _directory(config: Config, feed: Any) -> Any:
-    from monitor.sources.directory import DirectoryFeed
-
-    return DirectoryFeed(config, feed)
-
-
 class _LiveSource:
     def __init__(self, config: Config) -> None:
         self._kafka = KafkaSource(config)
         feeds = [feed for feed in config.labels.feeds if feed.directory]
-        self._directories = {feed.name: _directory(config, feed) for feed in feeds}
+        self._directories = {feed.name: DirectoryFeed(config, feed) for feed in feeds}
         self._heard_at = dict.fromkeys(self._directories, wall_clock())
         self._no_scores = scores_schema(config.segments).empty_table()
 

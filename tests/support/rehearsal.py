@@ -1,12 +1,12 @@
 """A simulated stream sent through Kafka to `run`, and held to what `replay` makes of the same events."""
 
 import json
+import math
 import random
 import subprocess
 import time
 from contextlib import suppress
 
-import pytest
 import yaml
 
 from monitor.simulator.events import daily_events
@@ -45,6 +45,16 @@ def outcome(snapshot):
     return found
 
 
+def differences(snapshot, expected):
+    def same(one, other):
+        numbers = isinstance(one, float) and isinstance(other, float)
+        return math.isclose(one, other, rel_tol=1e-9) if numbers else one == other
+
+    got, wanted = outcome(snapshot), outcome(expected)
+    pairs = [(name, got.get(name, "absent"), wanted.get(name, "absent")) for name in wanted | got]
+    return [(name, one, other) for name, one, other in pairs if not same(one, other)]
+
+
 class Rehearsal:
     def __init__(self, folder, stream=STREAM):
         self.stream, self.folder = stream, folder
@@ -76,12 +86,14 @@ class Rehearsal:
         """Waits for the whole stream. Segments may be refreshed a little after the totals."""
         counts = self.expected["counts"] | other_counts
         monitor.until_read(messages_read({"counts": counts}))
-        expected = pytest.approx(outcome(self.expected), rel=1e-9)
         with suppress(AssertionError):
-            monitor.until(lambda snapshot: outcome(snapshot) == expected, seconds=30, pause=0.5)
+            monitor.until(lambda snapshot: not differences(snapshot, self.expected), seconds=20, pause=0.5)
         snapshot = monitor.snapshot()
-        assert snapshot["counts"] == counts
-        assert outcome(snapshot) == expected
+        assert snapshot["counts"] == counts, (snapshot["counts"], counts)
+        different = differences(snapshot, self.expected)
+        assert not different, (
+            f"{len(different)} differ, as (name, run, replay): {different[:5] + different[-5:]}"
+        )
 
     def kill_repeatedly(self, broker, monitor, scores_topic, labels_topic, kills, seed):
         """Each life finds more events waiting, and is killed while starting, storing or just after.

@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import suppress
 from difflib import get_close_matches
 from typing import Any
@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from monitor import wording
-from monitor.config.events import EPOCH_UNITS, Feed
+from monitor.config.events import Feed
 from monitor.config.settings import Config
 from monitor.events.arrays import Floats, filled
 from monitor.events.fields import loosely
@@ -25,7 +25,7 @@ from monitor.times import SECOND, wall_clock
 
 _TOLERATED_REJECTS = 0.01
 _YEAR_2000 = 946_684_800 * SECOND
-_UNIT_NAMES = dict(zip(EPOCH_UNITS, ("seconds", "milliseconds", "microseconds", "nanoseconds"), strict=True))
+_UNITS = {"s": "seconds", "ms": "milliseconds", "us": "microseconds", "ns": "nanoseconds"}
 _REQUIRED = ("transaction_id", "timestamp", "score", "is_fraud")
 _HINTS = {  # parts of the names that others give to our fields
     "transaction_id": ("txid", "txn", "transaction", "payment", "id"),
@@ -56,7 +56,7 @@ class MessageCheck:
         if len(times):
             size += f", stamped {wording.moment(times.min())} to {wording.moment(times.max())}"
         causes = [*self._missing_fields(), *self._time_unit(), *([] if self._feed else self._scores())]
-        rejects = list(self._rejects())
+        rejects = list(rejects_found(self._subject, sample, self._explained))
         if all(finding.level != "problem" for finding in causes + rejects):
             readable = sample.read - sample.reasons.total()
             yield Finding("ok", self._subject, f"{size}; {readable:,} of {sample.read:,} sampled can be read")
@@ -109,14 +109,14 @@ class MessageCheck:
     def _time_unit(self) -> Iterator[Finding]:
         stated = self._config.labels.completed(self._feed) if self._feed else self._config.scores
         epochs, times = self._numbers("timestamp"), filled(self._sample.column("time"), 0)
-        in_seconds = {unit: np.median(epochs) / 1000**n for n, unit in enumerate(EPOCH_UNITS) if len(epochs)}
+        in_seconds = {unit: np.median(epochs) / 1000**n for n, unit in enumerate(_UNITS) if len(epochs)}
         fitting = [unit for unit, at in in_seconds.items() if _YEAR_2000 < at * SECOND < 2 * wall_clock()]
-        if stated.time_format in EPOCH_UNITS and fitting and stated.time_format not in fitting:
+        if stated.time_format in _UNITS and fitting and stated.time_format not in fitting:
             self._explained |= {"future_timestamp", "bad_timestamp"}
             yield Finding(
                 "problem",
                 self._subject,
-                f"the timestamps are in {_UNIT_NAMES[fitting[0]]}, not {_UNIT_NAMES[stated.time_format]}. "
+                f"the timestamps are in {_UNITS[fitting[0]]}, not {_UNITS[stated.time_format]}. "
                 f"Set {self._section}.time_format: {fitting[0]}, or leave it out.",
             )
         elif len(times) and np.median(times) < _YEAR_2000:
@@ -173,20 +173,20 @@ class MessageCheck:
             text = "no message has an amount, which costs may need. Set scores.fields.amount."
             yield Finding("warning", self._subject, text)
 
-    def _rejects(self) -> Iterator[Finding]:
-        sample = self._sample
-        for reason, count in sample.reasons.most_common():
-            if reason not in self._explained:
-                example = f" One is at {place}." if (place := sample.places.get(reason)) else ""
-                yield Finding(
-                    "problem" if count > _TOLERATED_REJECTS * sample.read else "warning",
-                    self._subject,
-                    f"{count:,} of {sample.read:,} sampled would be rejected: {REASONS[reason]}.{example}",
-                )
-
     def _numbers(self, field: str) -> Floats:
         values: Floats = np.concatenate([np.empty(0), *map(numbers, self._sample.as_written(field))])
         return values[np.isfinite(values)]
+
+
+def rejects_found(subject: str, sample: Sample, explained: Container[str] = ()) -> Iterator[Finding]:
+    for reason, count in sample.reasons.most_common():
+        if reason not in explained:
+            example = f" One is at {place}." if (place := sample.places.get(reason)) else ""
+            yield Finding(
+                "problem" if count > _TOLERATED_REJECTS * sample.read else "warning",
+                subject,
+                f"{count:,} of {sample.read:,} sampled would be rejected: {REASONS[reason]}.{example}",
+            )
 
 
 def _paths(message: Any, prefix: str = "") -> Iterator[str]:

@@ -1,13 +1,19 @@
-"""Real messages from both ends of a topic, decoded as `run` would decode them."""
+"""Messages from both ends of a topic, or rows of a directory's files, decoded as `run` would decode them."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import islice
+from pathlib import Path
 
 import pyarrow as pa
 from kafka import TopicPartition
 
+from monitor.config.events import Feed
+from monitor.config.settings import Config
+from monitor.events.decoder import Decoded
 from monitor.events.fields import Fields
+from monitor.sources.files.decoding import FileDecoder
 from monitor.sources.kafka.formats import TopicDecoder
 from monitor.sources.kafka.records import Cursor, Messages
 from monitor.sources.kafka.seam import BatchConsumer
@@ -19,16 +25,22 @@ _LOOKED_INTO = 300  # of each piece, the messages whose fields are kept as they 
 
 @dataclass
 class Sample:
-    partitions: int
-    messages: int  # in the topic, going by its offsets
-    trimmed: bool  # older messages have expired
-    whole: bool  # every message was read
+    partitions: int = 0
+    messages: int = 0  # in the topic, going by its offsets
+    trimmed: bool = False  # older messages have expired
+    whole: bool = False  # every message was read
     read: int = 0
     events: list[pa.Table] = field(default_factory=list)
     reasons: Counter[str] = field(default_factory=Counter)
     places: dict[str, str] = field(default_factory=dict)  # of one reject for each reason
     raw: list[pa.Array] = field(default_factory=list)
     written: list[Fields] = field(default_factory=list)
+
+    def add(self, decoded: Decoded, rejects: pa.Table) -> None:
+        self.read += len(decoded.times)
+        self.events.append(decoded.events)
+        self.reasons.update(decoded.faults.counts())
+        self.places |= dict(zip(rejects["reason"].to_pylist(), rejects["place"].to_pylist(), strict=True))
 
     def column(self, name: str) -> pa.ChunkedArray:
         return pa.concat_tables(self.events)[name]
@@ -37,7 +49,18 @@ class Sample:
         return [fields[name] for fields in self.written if name in fields]
 
 
-def take_sample(consumer: BatchConsumer, topic: str, count: int, decoder: TopicDecoder) -> Sample:
+def sample_files(config: Config, feed: Feed, paths: list[Path]) -> Sample:
+    """The first rows of each file."""
+    sample = Sample()
+    for path in paths:
+        file = FileDecoder(path, config, feed)
+        for chunk, habits in islice(file.chunks(), 1):
+            decoded = file.decode(chunk, habits)
+            sample.add(decoded, file.rejects(chunk, decoded))
+    return sample
+
+
+def sample_topic(consumer: BatchConsumer, topic: str, count: int, decoder: TopicDecoder) -> Sample:
     """`count` is the number of the topic's partitions."""
     partitions = [TopicPartition(topic, number) for number in range(count)]
     starts, ends = consumer.beginnings(partitions), consumer.ends(partitions)
@@ -68,11 +91,8 @@ def _read(
 
 def _add(sample: Sample, partition: TopicPartition, piece: Messages, decoder: TopicDecoder) -> None:
     decoded = decoder(piece.values)
-    sample.read += len(piece.offsets)
-    sample.events.append(decoded.events)
-    sample.reasons.update(decoded.faults.counts())
     rejects = decoded.rejects(lambda row: f"partition {partition.partition}, offset {piece.offsets[row]}")
-    sample.places |= dict(zip(rejects["reason"].to_pylist(), rejects["place"].to_pylist(), strict=True))
+    sample.add(decoded, rejects)
     step = -(-len(piece.values) // _LOOKED_INTO)
     sample.raw.append(piece.values[::step])
     sample.written.append(decoder.as_written(sample.raw[-1]))

@@ -13,11 +13,13 @@ from kafka.errors import KafkaError
 from monitor import wording
 from monitor.config.events import Feed
 from monitor.config.settings import Config
+from monitor.errors import UserError
 from monitor.events.arrays import filled
 from monitor.sources.check.finding import Finding, counted
 from monitor.sources.check.ids import check_ids
-from monitor.sources.check.messages import MessageCheck
-from monitor.sources.check.sample import Sample, take_sample
+from monitor.sources.check.messages import MessageCheck, rejects_found
+from monitor.sources.check.sample import Sample, sample_files, sample_topic
+from monitor.sources.directory import DirectoryFeed
 from monitor.sources.kafka.connection import client_settings
 from monitor.sources.kafka.failures import explain
 from monitor.sources.kafka.formats import TopicDecoder
@@ -27,6 +29,7 @@ from monitor.sources.kafka.source import topic_decoders
 from monitor.times import DAY, MINUTE
 
 _BYTES_A_TRANSACTION = 42
+_FILES_SAMPLED = 5
 
 
 def check_setup(config: Config) -> Iterator[Finding]:
@@ -55,7 +58,7 @@ def check_setup(config: Config) -> Iterator[Finding]:
             yield Finding("problem", "broker", explain(error, config.kafka).text)
     for feed in config.labels.feeds:
         if feed.directory:
-            yield from _directory(config, feed)
+            yield from _directory(config, feed, scores)
     yield _disk(config, scores)
 
 
@@ -65,7 +68,7 @@ def _topic(
     """Returns the sample, if it holds any event."""
     topic = feed.name if feed else config.scores.topic
     try:
-        sample = take_sample(consumer, topic, consumer.topics([topic])[topic].partitions, decoder)
+        sample = sample_topic(consumer, topic, consumer.topics([topic])[topic].partitions, decoder)
     except MissingTopicError:
         names = consumer.topic_names()
         guesses = get_close_matches(topic, names, n=1)
@@ -82,10 +85,23 @@ def _topic(
     return sample if any(map(len, sample.events)) else None
 
 
-def _directory(config: Config, feed: Feed) -> Iterator[Finding]:
-    assert feed.directory is not None
-    if not os.access(feed.directory, os.R_OK | os.X_OK):
-        yield Finding("problem", f"directory {feed.name}", "cannot be read. Create it, or mend labels.feeds.")
+def _directory(config: Config, feed: Feed, scores: Sample | None) -> Iterator[Finding]:
+    subject = f"directory {feed.name}"
+    try:
+        paths = sorted(path for path, _ in DirectoryFeed(config, feed).listing())
+        sample = sample_files(config, feed, paths[-_FILES_SAMPLED:])
+    except (UserError, OSError) as error:
+        yield Finding("problem", subject, str(error))
+        return
+    if not sample.read:
+        yield Finding("warning", subject, "holds no labels, so their columns cannot be checked yet")
+    elif not sample.reasons:
+        yield Finding(
+            "ok", subject, f"{counted(len(paths), 'file')}; all {sample.read:,} rows sampled can be read"
+        )
+    yield from rejects_found(subject, sample)
+    if scores and any(map(len, sample.events)):
+        yield check_ids(f"ids of {feed.name}", scores, sample, config.labels.maturity)
 
 
 def _disk(config: Config, scores: Sample | None) -> Finding:

@@ -146,3 +146,17 @@ def test_avro(findings, form, words):
         )
     (problem,) = [line for line in found if line.startswith("problem")]
     assert words in problem
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (f"transaction_id;timestamp\nt60;{START + 900}\n", "ok ids of"),
+        (f"reference;timestamp\nt60;{START + 900}\n", "problem directory"),
+        ("transaction_id;timestamp\nt60;soon\n", "problem directory"),
+    ],
+)
+def test_a_watched_directory(findings, tmp_path, text, expected):
+    (tmp_path / "chargebacks.csv").write_text(text)
+    found = findings(labels_section={"feeds": [{"directory": tmp_path, "all_fraud": True}]})
+    assert found[-2].startswith(expected)

@@ -1,6 +1,7 @@
 """The Kafka source against a real broker: positions, the hold on the clock, gaps and outages."""
 
 import logging
+import os
 import threading
 import time
 from contextlib import suppress
@@ -218,3 +219,21 @@ def test_a_log_that_was_cut_back_and_has_grown_again(broker, topics, stored):
         reader.until(lambda: reader.batches and 119 in reader.numbers("labels"))
     assert reader.numbers("labels") == list(range(100, 120))
     assert [gap.cause for gap in reader.gaps] == ["the broker lost the end of its log"]
+
+
+def test_waiting_files_are_read_before_the_clock_may_move(broker, topics, tmp_path):
+    def drop(number):
+        path = tmp_path / f"{number}.csv"
+        path.write_text(f"transaction_id,timestamp,is_fraud\nt{number},{instant(number)},yes\n")
+        os.utime(path, (0, 0))
+
+    broker.produce(topics.scores, scores(range(10)))
+    drop(1), drop(2)
+    feeds = [{"topic": topics.labels}, {"directory": tmp_path}]
+    with Reader(topics.settings(labels_section={"feeds": feeds})) as reader:
+        reader.until_read(12)
+        assert [batch.held_at for batch in reader.batches if len(batch.labels)] == [DAWN, DAWN]
+        assert len(reader.batches[-1].scores) == 10
+        drop(3)
+        reader.until_read(13).until(lambda: reader.batches[-1].held_at == DUSK)
+    assert reader.numbers("labels") == [1, 2, 3]
