@@ -68,4 +68,5 @@ def psi(now: Floats, then: Floats) -> Floats:
     used = (now > 0) | (then > 0)
     prior = (shares(now) + shares(then)) / 4 * used.sum(axis=-1, keepdims=True)
     now, then = (np.where(used, shares(rows + prior), 1) for rows in (now, then))
-    return np.asarray(((now - then) * np.log(now / then)).sum(axis=-1))
+    index: Floats = np.asarray(((now - then) * np.log(now / then)).sum(axis=-1))
+    return index
