@@ -62,11 +62,10 @@ def psi(now: Floats, then: Floats) -> Floats:
     """From rows by band, which is the last axis."""
 
     def shares(rows: Floats) -> Floats:
-        return rows / np.maximum(rows.sum(axis=-1, keepdims=True), 1e-300)
+        return np.asarray(rows / np.maximum(rows.sum(axis=-1, keepdims=True), 1e-300))
 
     # Each side gains half a row a band, spread as both are together, so that an empty band stays finite.
     used = (now > 0) | (then > 0)
     prior = (shares(now) + shares(then)) / 4 * used.sum(axis=-1, keepdims=True)
     now, then = (np.where(used, shares(rows + prior), 1) for rows in (now, then))
-    index: Floats = np.asarray(((now - then) * np.log(now / then)).sum(axis=-1))
-    return index
+    return np.asarray(((now - then) * np.log(now / then)).sum(axis=-1))
