@@ -21,17 +21,11 @@ app = typer.Typer(
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
+    rich_markup_mode=None,  # plain help; importing Rich would double its time
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
 )
-app.command()(run)
-app.command()(demo)
-app.command()(replay)
-app.command()(evaluate)
-app.command()(review)
-app.command()(simulate)
-app.command()(rejects)
-app.command()(backup)
-app.command()(restore)
-app.command()(check)
+for command in (run, demo, replay, evaluate, review, simulate, check, rejects, backup, restore):
+    app.command()(command)
 
 
 def main() -> None:
