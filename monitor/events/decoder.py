@@ -163,7 +163,8 @@ class Decoder:
     def _require_thresholds(self, thresholds: pa.Array, faults: Faults) -> None:
         """Stops before a forgotten setting has rejected a whole topic."""
         missing = ~present(thresholds)
-        self._thresholds_seen |= not missing.all()
+        if not missing.all():
+            self._thresholds_seen = True
         self._thresholds_missed += int((missing & faults.sound).sum())
         if not self._thresholds_seen and self._thresholds_missed >= _ENOUGH_TO_TELL:
             raise UserError(NO_THRESHOLD)

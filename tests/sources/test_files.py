@@ -183,3 +183,17 @@ def test_a_labelled_file_needs_no_ids_and_takes_any_scale(tmp_path):
         "label": [Label.LEGIT, Label.FRAUD, Label.NONE],
     }
     assert read.rejects == {"bad_score": 1, "bad_label": 1}
+
+
+def test_nested_and_dotted_parquet_columns(replay):
+    common = {"transaction_id": [1], "timestamp": [START]}
+    scores = {"threshold": 0.5, "fields": {"score": "risk.score", "model": "risk.model"}}
+    for columns in ({"Risk": [{"score": 0.3, "model": "v2"}]}, {"risk.score": [0.3], "risk.model": ["v2"]}):
+        [batch] = replay(pa.table(common | columns), scores=scores)
+        assert batch.scores.select(["score", "model"]).to_pylist() == [{"score": 0.3, "model": "v2"}]
+
+
+def test_a_short_row_in_a_very_wide_file(replay):
+    features = "".join(f"f{column}," for column in range(1500))
+    [batch] = replay(features + HEADER + features + FIRST + SECOND)
+    assert (len(batch.scores), batch.rejects["reason"].to_pylist()) == (1, ["malformed_row"])

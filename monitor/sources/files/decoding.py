@@ -46,7 +46,8 @@ class FileDecoder:
 
     def decode(self, chunk: Chunk, habits: Habits) -> Decoded:
         decoded = self._decoder.fields(chunk.fields, chunk.faults, habits)
-        self._readable |= bool(len(decoded.rows) or decoded.ignored)
+        if len(decoded.rows) or decoded.ignored:
+            self._readable = True
         self._rejects.update(decoded.faults.counts())
         return decoded
 

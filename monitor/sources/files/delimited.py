@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from monitor.errors import UserError
-from monitor.events.arrays import Integers, contents, filled, matches, present, utf8, whole
+from monitor.events.arrays import Integers, Mask, contents, filled, matches, present, utf8, whole
 from monitor.events.fields import loosely
 from monitor.events.reasons import Faults
 from monitor.sources.files.layout import Chunk, Wanted
@@ -57,8 +57,8 @@ def _header(path: Path, lines: pa.Array, wanted: Wanted) -> tuple[int, str, list
     return at, separator, names
 
 
-def _odd_quotes(lines: pa.Array) -> np.typing.NDArray[np.bool_]:
-    return np.equal(filled(pc.count_substring(lines, '"'), 0) % 2, 1)
+def _odd_quotes(lines: pa.Array) -> Mask:
+    return np.array(filled(pc.count_substring(lines, '"'), 0) % 2, np.bool_)
 
 
 def _odd_quotes_in_all(lines: pa.Array) -> bool:

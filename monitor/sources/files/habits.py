@@ -36,7 +36,7 @@ def chunks_with_habits(
         if index == 0 and stamps is not None and not time_format and like_spreadsheet_days(stamps):
             raise UserError(
                 f"{path} has timestamps such as 46090, which look like a spreadsheet's day numbers. Set "
-                "time_format in the config's scores or labels to `spreadsheet`, or to `s` if they are seconds."
+                "time_format in the config's scores or labels to `spreadsheet`, or to `s` for seconds."
             )
         text = {name: column for name, column in chunk.fields.items() if pa.types.is_string(column.type)}
         times = text.get("timestamp")

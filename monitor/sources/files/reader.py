@@ -55,8 +55,8 @@ def _parquet(path: Path, wanted: Wanted) -> Iterator[Chunk]:
 
 def _text(path: Path, wanted: Wanted) -> Iterator[Chunk]:
     blocks = line_blocks(path, wanted.longest)
-    first = next(blocks, None)
-    start = b"" if first is None else contents(first)[0][:4096].tobytes().lstrip()
+    first = next(blocks, pa.array([], pa.binary()))
+    start = contents(first)[0][:4096].tobytes().lstrip()
     if not start:
         raise UserError(f"{path} is empty. Check the export that made it.")
     if b"\0" in start[:100]:

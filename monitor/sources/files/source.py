@@ -110,7 +110,8 @@ class FileSource:
         if not len(decoded.rows) and "missing_threshold" in decoded.faults.counts():
             raise UserError(NO_THRESHOLD)
         parts = [decoded, decoded.column_labels] if decoded.column_labels else [decoded]
-        self._labelled |= len(parts) > 1
+        if decoded.column_labels:
+            self._labelled = True
         tables = {
             "labels" if decoded.events.schema == LABELS else "scores": decoded.events,
             "rejects": pa.concat_tables(self._rejects(file, chunk, part) for part in parts),

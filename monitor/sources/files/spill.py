@@ -36,7 +36,21 @@ class Run:
 
 def in_time_order(table: pa.Table) -> pa.Table:
     times = filled(table["time"], DAWN)
-    return table if (times[1:] >= times[:-1]).all() else table.take(np.argsort(times, kind="stable"))
+    if (times[1:] >= times[:-1]).all():
+        return table
+    order = pa.array(_stable_order(times))
+    columns = [column if column.null_count == len(column) else column.take(order) for column in table.columns]
+    return pa.table(columns, schema=table.schema)
+
+
+def _stable_order(times: Integers) -> Integers:
+    """Sorting plain numbers, with each row's own in their low bits, is much faster than a stable argsort."""
+    bits, oldest = len(times).bit_length(), int(times.min())
+    if (int(times.max()) - oldest).bit_length() + bits > 64:
+        return np.argsort(times, kind="stable")
+    keys = (times - oldest).view(np.uint64) << np.uint64(bits) | np.arange(len(times), dtype=np.uint64)
+    keys.sort()
+    return keys.view(np.int64) & ((1 << bits) - 1)
 
 
 def spilled(table: pa.Table, path: Path) -> list[Run]:
