@@ -91,9 +91,7 @@ class Rehearsal:
         snapshot = monitor.snapshot()
         assert snapshot["counts"] == counts, (snapshot["counts"], counts)
         different = differences(snapshot, self.expected)
-        assert not different, (
-            f"{len(different)} differ, as (name, run, replay): {different[:5] + different[-5:]}"
-        )
+        assert not different, f"{len(different)} differ, as (name, run, replay): {different[-8:]}"
 
     def kill_repeatedly(self, broker, monitor, scores_topic, labels_topic, kills, seed):
         """Each life finds more events waiting, and is killed while starting, storing or just after.

@@ -61,6 +61,7 @@ def _passing(error: Exception, detail: str, kafka: Kafka) -> str:
         return f"it hung up. It may be restarting, or need {needs}{'' if kafka.sasl else ' or kafka.sasl'}."
     if isinstance(error, errors.KafkaTimeoutError | errors.RequestTimedOutError):
         return "no answer in time. Check that every partition has a leader, and the advertised listeners."
+    detail = "the connection is refused" if "ECONNREFUSED" in detail else detail
     return f"{detail.rstrip('.')}. Check that it is up, and kafka.bootstrap_servers."
 
 

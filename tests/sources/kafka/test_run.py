@@ -2,6 +2,7 @@
 
 import json
 import re
+import signal
 import time
 
 import pytest
@@ -27,6 +28,13 @@ def send(broker, rehearsal, topics, days=slice(None)):
     for topic, part in zip(topics, parts, strict=True):
         broker.produce(topic, part)
     return sum(map(len, parts))
+
+
+def send_last_day(broker, rehearsal, topics, monitor):
+    """The monitor is frozen meanwhile: a day of scores with no labels yet would rightly raise an alert."""
+    monitor.process.send_signal(signal.SIGSTOP)
+    send(broker, rehearsal, topics, slice(-1, None))
+    monitor.process.send_signal(signal.SIGCONT)
 
 
 def test_the_stream_has_something_to_get_wrong(rehearsal):
@@ -69,7 +77,7 @@ def test_a_broker_absent_at_start_and_restarted_later(broker, rehearsal, tmp_pat
             broker.start()
             monitor.until_read(sent)
             broker.restart()
-            send(broker, rehearsal, topics, slice(-1, None))
+            send_last_day(broker, rehearsal, topics, monitor)
             rehearsal.assert_undisturbed(monitor)
             assert monitor.log.count("Kafka") <= 8, monitor.log
     finally:
@@ -94,7 +102,7 @@ def test_a_labels_topic_idle_for_longer_than_the_brokers_timeouts(rehearsal, tmp
         with Running(tmp_path, settings) as monitor:
             monitor.until_read(sent)
             time.sleep(6)
-            send(broker, rehearsal, topics, slice(-1, None))
+            send_last_day(broker, rehearsal, topics, monitor)
             rehearsal.assert_undisturbed(monitor)
 
 
