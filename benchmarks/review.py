@@ -1,7 +1,7 @@
 """Holds the weekly review to the simulator's truth, and times it on a large ledger.
 
     python -m benchmarks.review advice [--weeks 200] [--seed 1000]
-    python -m benchmarks.review speed [--rows 50000000] [--directory DIR]
+    python -m benchmarks.review speed [--rows 50000000] [--spread] [--directory DIR]
 
 `advice` reviews each week of quiet streams, whose best threshold is 0.5. It asks for advice at 0.5, and as if
 the threshold had just been set too high or too low. The truth counts every fraud, reported or not.
@@ -100,6 +100,7 @@ if __name__ == "__main__":
     parser.add_argument("--seed", type=int, default=1000)
     parser.add_argument("--case", action="append", choices=CASES)
     parser.add_argument("--rows", type=int, default=50_000_000)
+    parser.add_argument("--spread", action="store_true")
     parser.add_argument("--directory", type=Path)
     asked = parser.parse_args()
     if asked.part == "advice":
@@ -107,4 +108,4 @@ if __name__ == "__main__":
     else:
         from benchmarks.review_speed import speed
 
-        speed(asked.rows, asked.directory)
+        speed(asked.rows, asked.spread, asked.directory)

@@ -1,6 +1,7 @@
 """The review of a large ledger, from stored state and from a running monitor. Run it by benchmarks.review.
 
-All the transactions fall within one mature week, so the review has to rest on every one of them.
+All the transactions fall within one mature week, so the review has to rest on every one of them. With
+`--spread` they fill the default retention, and the review rests on the newest mature week.
 """
 
 import json
@@ -24,18 +25,16 @@ from monitor.times import DAY, HOUR, iso, wall_clock
 from tests.support.broker import Broker
 from tests.support.running import COMMAND, Running
 
-DAYS = 7
-QUICK_LABELS = SETTINGS | {"labels": {"maturity": "1h"}, "retention": "30d"}
-NOW = (wall_clock() // DAY - 1) * DAY + 2 * HOUR
+MIDNIGHT = (wall_clock() // DAY - 1) * DAY
+NOW = MIDNIGHT + 2 * HOUR
+ONE_WEEK = SETTINGS | {"labels": {"maturity": "1h"}, "retention": "30d"}
 
 
-def fill(folder, rows):
-    config = Config.model_validate(QUICK_LABELS)
+def fill(folder, rows, days, settings):
+    config = Config.model_validate(settings)
     with opened(config, folder) as engine:
-        for _, batch in batches(
-            config, rows * KEPT_DAYS // DAYS + KEPT_DAYS, DAYS, NOW // DAY * DAY - DAYS * DAY
-        ):
-            if batch.now <= NOW // DAY * DAY + HOUR:
+        for _, batch in batches(config, rows * KEPT_DAYS // days + KEPT_DAYS, days, MIDNIGHT - days * DAY):
+            if batch.now <= MIDNIGHT + HOUR:
                 engine.cycle(batch)
         engine.cycle(Batch(batch.scores.slice(0, 0), now=NOW))
 
@@ -70,21 +69,24 @@ def responsiveness(monitor, broker, ids, going):
     )
 
 
-def speed(rows, directory):
+def speed(rows, spread, directory):
+    days, settings = (KEPT_DAYS - 1, SETTINGS) if spread else (7, ONE_WEEK)
     with TemporaryDirectory(dir=directory) as scratch:
         # A child's peak memory starts from its parent's, so the parent must stay small.
-        filling = get_context("spawn").Process(target=fill, args=(Path(scratch, "state"), rows))
+        filling = get_context("spawn").Process(
+            target=fill, args=(Path(scratch, "state"), rows, days, settings)
+        )
         filling.start()
         filling.join()
         config = Path(scratch, "stored.yaml")
-        config.write_text(yaml.safe_dump(QUICK_LABELS))
+        config.write_text(yaml.safe_dump(settings))
         seconds, megabytes, transactions = review_command(config)
-        print(f"From stored state: {transactions:,} transactions in {seconds:.1f} s and {megabytes:.0f} MB")
+        print(f"From stored state, resting on {transactions:,}: {seconds:.1f} s and {megabytes:.0f} MB")
 
         with Broker() as broker, ThreadPoolExecutor() as pool:
             broker.create_topic("scores"), broker.create_topic("labels")
             live = {"kafka": {"bootstrap_servers": [broker.address]}, "review": {"copies": 0}}
-            with Running(scratch, QUICK_LABELS | live) as monitor:
+            with Running(scratch, settings | live) as monitor:
                 monitor.until(lambda snapshot: any(each["segment"] for each in snapshot["windows"]), 600)
                 ids, end = count(), time.monotonic() + 10
                 print("With no review:", responsiveness(monitor, broker, ids, lambda: time.monotonic() < end))
