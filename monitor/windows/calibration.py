@@ -11,7 +11,7 @@ from monitor.metrics.reasons import OUTCOMES_UNKNOWN
 from monitor.metrics.tally import Floats, Tally
 from monitor.metrics.unknown import unknown_cells, with_stand_ins
 from monitor.windows.delay import LEAST_FRAUDS
-from monitor.windows.estimated import MONEY, SQUARED, Estimated, blind_to, joined, scaled
+from monitor.windows.estimated import MONEY, Estimated, blind_to, joined, scaled
 
 _FEW_UNKNOWN = 0.01  # of the frauds
 _FEW_BEYOND = 0.0005  # of the transactions
@@ -27,6 +27,7 @@ class _Side(NamedTuple):
 
     odds: float = 1.0
     money: float = 1.0  # the odds of a unit of amount, over those of a transaction
+    large: float = 0.0  # the mean square of a fraud's amount, over its mean
     frauds: float = 0.0  # the effective number that it was learned from
 
 
@@ -74,7 +75,9 @@ class Calibration:
             chance, amount = _tilted(chance, odds), float(rows.amount[rows.fraud].sum())
             typical = amount / frauds if amount else float(rows.amount.sum() / max(rows.weight.sum(), 1))
             money = _odds(chance, rows.amount, amount, prior.money, _PRIOR_FRAUDS * typical)
-            sides.append(_Side(odds, money, frauds * frauds / squares if squares else 0.0))
+            first, second = (float(sums[rows.fraud].sum()) for sums in (rows.amount_w2, rows.amount2_w2))
+            large = second / first if first else prior.large
+            sides.append(_Side(odds, money, large, frauds * frauds / squares if squares else 0.0))
         return replace(self, sides=(sides[0], sides[1]))
 
     def label_free(self, tally: Tally, wobble: float) -> Estimated:
@@ -86,22 +89,33 @@ class Calibration:
         plain = scaled(replace(tally, weight=rows, weight2=rows), ratio(rows, weight), ("priced", "amount"))
         plain = scaled(plain, ratio(rows, tally.weight2), ("amount_w2", "amount2_w2"))
         unknown = tally.blocked & (not self.knows_blocked)
-        odds, money, learned = np.array(self.sides)[tally.flagged.astype(np.intp)].T
+        odds, money, large, learned = np.array(self.sides)[tally.flagged.astype(np.intp)].T
         chance = _tilted(np.interp(tally.score, self.scores, self.chances), odds) * ~unknown
         of_amount = _tilted(chance, money)
 
         def part(share: Floats, of_amount: Floats, fraud: bool) -> Tally:
-            larger = ratio(of_amount, share)
-            cells = scaled(scaled(scaled(plain, share), larger, MONEY), larger, ("amount2_w2",))
+            cells = scaled(scaled(plain, share), ratio(of_amount, share), MONEY)
             return replace(cells, fraud=~unknown & fraud, legit=~unknown & (not fraud))
 
         frauds = part(chance, of_amount, True)
-        # The doubt about the calibration is common to all frauds on a side, and so grows with their number.
+        # Amounts vary as those of frauds did, and not as those of the honest payments that score alike.
+        frauds = replace(frauds, amount2_w2=np.where(large > 0, large * frauds.amount_w2, frauds.amount2_w2))
         side = tally.flagged.astype(np.intp)
-        expected, among = (np.bincount(side, each, 2)[side] for each in (frauds.weight, rows))
-        # Where most rows are fraud, more fraud shows as more rows, and so is not missed.
-        doubt = expected * (1 / (learned + 1) + wobble * np.square(1 - ratio(expected, among)))
-        estimate = joined(scaled(frauds, 1 + doubt, SQUARED), part(1 - chance, 1 - of_amount, False))
+        expected, among, amount, amount2 = (
+            np.bincount(side, each, 2).astype(np.float64)[side]
+            for each in (frauds.weight, rows, frauds.amount, frauds.amount2_w2)
+        )
+        # Both doubts are common to all frauds on a side, and so grow with their number. Where most rows are
+        # fraud, more fraud shows as more rows, and is not missed.
+        of_learning = expected / (learned + 1)
+        of_level = expected * wobble * np.square(1 - ratio(expected, among))
+        doubt = of_learning + of_level
+        evenness = np.minimum(
+            ratio(amount * amount, expected * amount2), 1
+        )  # the level moves all amounts alike
+        doubted = scaled(frauds, 1 + doubt, ("weight2", "amount_w2"))
+        doubted = scaled(doubted, 1 + of_learning + of_level * evenness, ("amount2_w2",))
+        estimate = joined(doubted, part(1 - chance, 1 - of_amount, False))
         withheld: dict[str, Reason] = {}
         if (
             not self.knows_blocked

@@ -203,7 +203,7 @@ class Lessons:
             rows = cells["rows"].to_numpy() * ~(cells["flagged"].to_numpy() | cells["blocked"].to_numpy())
             _, place = np.unique(cells["period"].to_numpy(), return_inverse=True)
             fraud = cells["label"].to_numpy() == Label.FRAUD
-            found[model] = np.array([np.bincount(place, rows * fraud), np.bincount(place, rows)])
+            found[model] = np.array([np.bincount(place, rows * fraud), np.bincount(place, rows)], np.float64)
         return found
 
     def _read_segment(self, segment: str) -> dict[tuple[str, ...], pa.Table]:

@@ -131,7 +131,7 @@ class Rhythm:
         return not self._caught_up(expected_from, began, as_of, missing, rate)
 
     def _least_missing(self, index: int) -> float:
-        """More where labels come in clumps, as on one card; a scheduled delivery is no matter of chance."""
+        """More where labels come in clumps, as on one card."""
         sizes = np.diff(self.labels.before[self._remembered(index) : index + 2])
         return LEAST_MISSING * float(np.clip(np.median(sizes) / 2, 1, 4))
 
