@@ -164,8 +164,10 @@ class Feeds:
             return [Gap(feed, start, DUSK, NEVER_HEARD)] if waited else []
 
         gaps = []
-        if times[0] - start > rhythm.shortest_gap and rhythm.began_late(
-            start, as_of, *arrivals().shares(feed)
+        if (
+            times[0] - start > rhythm.shortest_gap
+            and times[0] - start > rhythm.limit(len(times) - 1)  # spares reading the arrivals
+            and rhythm.began_late(start, as_of, *arrivals().shares(feed))
         ):
             gaps.append(Gap(feed, start, int(times[0]) - ACTIVITY_PERIOD, BEGAN_LATE))
         for index in np.flatnonzero(rhythm.labels.silences > rhythm.shortest_gap).tolist():
