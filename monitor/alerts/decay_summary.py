@@ -57,7 +57,7 @@ def named(scope: Scope) -> str:
 def _stake(trial: Trial, worse: Worse, priced: bool) -> str:
     extra, prices = trial.extra(worse.scope, worse.lookback), trial.prices
     kinds = {FN: "missed frauds", FP: "false alarms"}
-    own = {kind: kinds[kind] for kind in kinds if kind in trial.gauge.top and extra[kind] >= 1}
+    own = {kind: kinds[kind] for kind in kinds if kind in trial.gauge.top and extra[kind] >= 2}
     if not own:
         return ""
     counted = " and ".join(f"{about(extra[kind])} more {noun}" for kind, noun in own.items())

@@ -92,13 +92,13 @@ def _share(odds: float) -> float:
 
 _ALL = (TP, FP, FN, TN)
 GAUGES = {
-    "RecallDrop": Gauge("tpr", _counted, (FN,), (TP,), lambda odds: 1 / (1 + odds), 0.2, 0.05, 3.0, 4.2),
+    "RecallDrop": Gauge("tpr", _counted, (FN,), (TP,), lambda odds: 1 / (1 + odds), 0.2, 0.05, 3.7, 4.6),
     "FalsePositiveRise": Gauge("fpr", _counted, (FP,), (TN,), _share, 0.25, 0.12, 4.0, 4.8),
     "AucDrop": Gauge(
-        "auc", _misranked, (TP, FN), (TP, FN), lambda loss: max(1 - loss, 0), 0.2, 0.07, 3.5, 4.5
+        "auc", _misranked, (TP, FN), (TP, FN), lambda loss: max(1 - loss, 0), 0.2, 0.07, 4.2, 4.9
     ),
-    "MissedFraudRise": Gauge("approved_fraud_rate", _counted, (FN,), (TN,), _share, 0.2, 0.2, 3.4, 4.4),
-    "CostRise": Gauge("cost_per_transaction", _cost, _ALL, _ALL, float, 0.2, 0.18, 4.0, 5.0),
+    "MissedFraudRise": Gauge("approved_fraud_rate", _counted, (FN,), (TN,), _share, 0.2, 0.2, 3.8, 4.4),
+    "CostRise": Gauge("cost_per_transaction", _cost, _ALL, _ALL, float, 0.2, 0.18, 4.5, 9.0),
 }
 # Amounts are most of the noise in cost, so a rise that comes from counts shows sooner without them.
-COST_BY_COUNTS = Gauge("cost_per_transaction", _cost_at_usual_amounts, _ALL, _ALL, float, 0.2, 0.18, 3.4, 4.4)
+COST_BY_COUNTS = Gauge("cost_per_transaction", _cost_at_usual_amounts, _ALL, _ALL, float, 0.2, 0.2, 3.8, 4.5)

@@ -16,13 +16,12 @@ from monitor.alerts.outlook import Outlook
 from monitor.alerts.pace import Pace
 from monitor.alerts.trial import Norm, Trial
 from monitor.alerts.verdict import Worse
-from monitor.metrics.curve import FN, FP, TN, TP
+from monitor.metrics.curve import FN
 from monitor.metrics.tally import Flags, Floats
 from monitor.times import DAWN, DAY, WEEK
 from monitor.windows.blocking import UNDECLARED_BLOCKING
 
 _UNTAUGHT = 2 * WEEK  # the newest days do not teach the delay that they are judged by
-_CAUGHT = Gauge("true_positives", GAUGES["RecallDrop"].terms, (TP,), (FP, TN), float, 0, 0.2, 0, 0)
 
 
 @dataclass
@@ -83,7 +82,10 @@ class Hearing:
         if trial.gauge is GAUGES["CostRise"]:
             allowed = trial.ratio >= 1 + trial.gauge.matters
             trials += [self._trial(COST_BY_COUNTS, usable, cautious=True)] if allowed.any() else []
-        found = [(worse, each) for each in trials for worse in verdict.candidates(each, allowed)]
+        supported: Floats | float = 0.0
+        if trial.gauge is GAUGES["RecallDrop"] and trial.z()[0].max() > 2:
+            supported = verdict.support(trial, verdict.caught_fall(trial, self.days.flags_known))
+        found = [(worse, each) for each in trials for worse in verdict.candidates(each, allowed, supported)]
         for worse, each in sorted(found, key=lambda pair: not pair[0].scope):
             if not (whole_only and worse.scope) and not self._only_faster(each, worse):
                 return worse
@@ -92,10 +94,8 @@ class Hearing:
     def _only_faster(self, trial: Trial, worse: Worse) -> bool:
         if not trial.awaits_chargebacks:
             return False
-        caught_z = 0.0
-        if (usable := trial.usable & self.days.flags_known).any():
-            caught_z = float(self._trial(_CAUGHT, usable, cautious=True).z()[worse.scope, worse.lookback])
-        return verdict.faster_reports_explain(trial, self.days, self._paces[FN], worse, caught_z)
+        fall = verdict.caught_fall(trial, self.days.flags_known)[worse.scope, worse.lookback]
+        return verdict.faster_reports_explain(trial, self.days, self._paces[FN], worse, float(fall))
 
     def _closes(self, name: str, incident: Incident, usable: Flags, memory: Memory) -> bool:
         if incident.scope not in self._scopes:  # no longer configured, or not in a new baseline

@@ -14,6 +14,7 @@ from monitor.metrics.tally import Flags, Floats
 
 OUTCOMES = slice(4)
 _LEGIT_CLUMP = 1.5
+_TRUSTED = 0.2  # a share reported
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,9 @@ class Outlook:
         """As `known`, at maturity."""
         sums: Floats = self.known * ratio(np.ones_like(self.reported), self.reported)
         if self.silence_is_legit:
-            sums[:MISRANKED, LEGIT] -= (sums - self.known)[:MISRANKED, FRAUD]
+            # One early label, scaled up, could outnumber all of its day's legitimate rows.
+            trust = np.minimum(self.reported[FRAUD] / _TRUSTED, 1)
+            sums[:MISRANKED, LEGIT] -= (sums - self.known)[:MISRANKED, FRAUD] * trust
         return sums
 
     @cached_property

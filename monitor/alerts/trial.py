@@ -15,6 +15,7 @@ from monitor.metrics.tally import Flags, Floats
 
 _RIPE = 0.2  # of some day's labels must be due; fewer cannot tell more fraud from faster reports
 _REVIEW_DAYS = 7
+_SPREE = 25  # rows
 _TINY = 1e-12
 
 
@@ -92,8 +93,8 @@ class Trial:
         self.weight = ripeness * self.usable
         self.share = share = self.weight * outlook.traffic
         top = gauge.terms(outlook, self.prices, self.usable)[0][list(gauge.top)].sum(axis=0)
-        if self.cautious and gauge.top == (FP,) and outlook.silence_is_legit:
-            # When reviewers fall behind, caught frauds pass for false alarms.
+        # Caught frauds pass for false alarms while reviewers are behind, or a drained card is unreported.
+        if unconfirmed_pass := self.cautious and gauge.top == (FP,) and outlook.silence_is_legit:
             unconfirmed = (norm.rates[TP] * outlook.traffic - outlook.sums[WEIGHT, TP]).clip(0)
             top[:, -_REVIEW_DAYS:] -= unconfirmed[:, -_REVIEW_DAYS:]
         bottom = outlook.sums[WEIGHT][list(gauge.bottom)].sum(axis=0)
@@ -101,6 +102,8 @@ class Trial:
         daily = [self.weight * top, self.weight * bottom, share * norm.top, share * norm.bottom, share]
         daily += [chance, share**2 * norm.wobble, share * norm.error, share * ripeness]
         sums = np.array(daily) @ self.spans
+        if unconfirmed_pass:
+            sums[0] -= _SPREE * (outlook.reported[TP, :, -1:] < 0.99)
         self.sums = sums[:4].clip(0)  # the top and the bottom, and what each would be at the baseline
         self.exposure = exposure = sums[4].clip(_TINY)
         self.top, self.bottom = ratio(self.sums[:2], self.sums[2:])
@@ -145,6 +148,10 @@ class Trial:
         surplus = (outlook.sums[WEIGHT] - self.norm.rates * outlook.traffic)[:, scope]
         weekly = 7 * (outlook.traffic[scope] @ inside) / inside.sum()
         return np.asarray(surplus @ (self.weight[scope] * inside) / self.exposure[scope, lookback] * weekly)
+
+    def cards(self) -> Floats:
+        """About how many independent reports the missed frauds came in."""
+        return np.asarray(self.weight * self.outlook.sums[WEIGHT, FN] @ self.spans / self.outlook.clump[FN])
 
     @property
     def awaits_chargebacks(self) -> bool:
