@@ -69,6 +69,8 @@ def choose_basis(reader: Reader, hours: pa.Table, model: str, coverage: Coverage
     """The newest mature weeks that hold enough frauds and all their labels; or else why there are none."""
     now, maturity = coverage.as_of, reader.config.labels.maturity
     begun = of_model(hours, model)["first"].to_numpy()
+    if (kept := begun > reader.notes.expired_through).any():
+        begun = begun[kept]
     first, through = int(begun.min()), now - maturity
     if first > through:
         return (

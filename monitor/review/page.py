@@ -14,7 +14,6 @@ from monitor.windows.weeks import Week
 
 Format = Literal["html", "csv", "json"]
 
-_WEEKS_SHOWN = 26
 _ALERTS_SINCE = 8 * WEEK
 
 
@@ -33,8 +32,7 @@ def written(review: Review, form: Format) -> bytes:
 
 def _review_page(review: Review) -> bytes:
     found, advice, snapshot = review.findings, review.advice, review.snapshot
-    # Another model's scores are on a scale of their own, so only this one's thresholds are drawn.
-    weeks = [week for week in snapshot.weeks if week.model == review.model][-_WEEKS_SHOWN:]
+    weeks = plots.recent_weeks(snapshot.weeks, review.model)
     data = {"drift": plots.drift(weeks)}
     if found:
         advised = advice.advised.threshold if advice.advised and advice.verdict != "hold" else None

@@ -13,8 +13,17 @@ from monitor.metrics.intervals import limits
 from monitor.metrics.rules import Costs
 from monitor.review.ladder import Ladder
 from monitor.review.sections import Band
+from monitor.times import WEEK
 from monitor.windows.weeks import Week
 from monitor.wording import date
+
+_SHOWN = 26 * WEEK
+
+
+def recent_weeks(weeks: Sequence[Week], model: str) -> list[Week]:
+    """Another model's scores are on a scale of their own, so a plot holds the weeks of just one."""
+    own = [week for week in weeks if week.model == model]
+    return [week for week in own if week.start > own[-1].start - _SHOWN]
 
 
 def explorer(

@@ -8,18 +8,19 @@ from typing import Any
 from monitor.alerts.catalogue import ALERTS
 from monitor.metrics.catalogue import CATALOGUE
 from monitor.review.html import render
+from monitor.review.plots import recent_weeks
 from monitor.review.words import day
 from monitor.serve.board import Board
 from monitor.serve.route import Query, Response
 from monitor.snapshot import Snapshot
-from monitor.times import WEEK
+from monitor.times import MINUTE, WEEK, wall_clock
 from monitor.windows.figures import WindowFigures
 from monitor.windows.weeks import Week
 from monitor.wording import date
 
 # The first four that have a value are shown, so a user who blocks payments still sees what can be known.
 _HEADLINES = ("tpr", "fpr", "auc", "cost_per_transaction", "flag_rate", "approved_fraud_rate", "precision")
-_WEEKS_SHOWN = 26
+_STALE_AFTER = 2 * MINUTE
 _ROLES = ("live", "shadow")
 
 
@@ -56,6 +57,7 @@ def status(board: Board, _: Query) -> Response:
         snapshot=snapshot,
         config=board.config,
         reading=board.reading(),
+        stale_for=age if board.fresh_at and (age := wall_clock() - board.fresh_at) > _STALE_AFTER else None,
         window=window.text,
         panels=panels,
         firing=sorted(firing, key=lambda alert: (alert.severity != "page", list(ALERTS).index(alert.name))),
@@ -123,9 +125,7 @@ def _trend(tile: _Tile, weeks: list[Week], now: int) -> dict[str, Any]:
 
 
 def _plots(panel: _Panel, snapshot: Snapshot) -> dict[str, Any]:
-    weeks = [week for week in snapshot.weeks if week.model == panel.model and not week.partial][
-        -_WEEKS_SHOWN:
-    ]
+    weeks = [week for week in recent_weeks(snapshot.weeks, panel.model) if not week.partial]
     trends = [_trend(tile, weeks, snapshot.as_of or 0) for tile in panel.tiles]
     curves = {
         view: {

@@ -146,11 +146,12 @@ def test_a_bad_question_is_answered_with_its_cause(url, query, said):
     assert refusal.value.code == 400 and said in refusal.value.read().decode()
 
 
-def test_before_any_event_the_status_page_does_not_say_that_all_is_well(tmp_path):
+@pytest.mark.parametrize(("age", "said"), [(0, "Waiting for the first events"), (HOUR, "out of date")])
+def test_a_blind_or_stuck_monitor_does_not_say_that_all_is_well(tmp_path, age, said):
     config = config_of(http={"port": 0})
-    with (
-        closing(Monitor(tmp_path, config)) as monitor,
-        serving(board_of(monitor.engine.snapshot(), config)) as url,
-    ):
+    with closing(Monitor(tmp_path, config)) as monitor:
+        board = board_of(monitor.engine.snapshot(), config)
+    board.fresh_at -= age
+    with serving(board) as url:
         page = get(url).decode()
-    assert "Waiting for the first events" in page and "No alert is firing" not in page
+    assert said in page and "No alert is firing" not in page
