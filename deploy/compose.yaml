@@ -4,7 +4,6 @@ name: fraud-monitor
 
 x-monitor: &monitor
   image: fraud-monitor:0.1.0
-  build: {context: .., dockerfile: deploy/Dockerfile}
   pull_policy: never
   read_only: true
   tmpfs: [/tmp]
@@ -49,6 +48,7 @@ services:
 
   monitor:
     <<: *monitor
+    build: {context: .., dockerfile: deploy/Dockerfile}
     volumes:
       - ./compose/config.yaml:/etc/fraud-monitor/config.yaml:ro
       - state:/var/lib/fraud-monitor

@@ -22,7 +22,7 @@ def replay(
     ] = None,
     step: Annotated[
         str, Option(metavar="SPAN", help="The time between the samples of --openmetrics.")
-    ] = "6h",
+    ] = "1d",
 ) -> None:
     """Send files through the engine in event-time order, and print the windows, the weeks and the alerts."""
     from contextlib import nullcontext

@@ -30,9 +30,11 @@ def test_the_runbook_has_a_whole_entry_for_each_alert():
 
 
 def test_compose_is_valid_and_its_parts_find_each_other():
-    command = [program("docker-compose"), "-f", DEPLOY / "compose.yaml", "config"]
-    subprocess.run(command, check=True, capture_output=True)
-    services = shipped("compose.yaml")["services"]
+    compose = shipped("compose.yaml")
+    del compose["name"]  # which Debian's Compose predates
+    command = [program("docker-compose"), "-f", "-", "config", "--quiet"]
+    subprocess.run(command, input=yaml.safe_dump(compose), text=True, cwd=DEPLOY, check=True)
+    services = compose["services"]
     for service in services.values():
         sources = [volume.partition(":")[0] for volume in service.get("volumes", ())]
         assert all((DEPLOY / source).exists() for source in sources if source.startswith("."))
