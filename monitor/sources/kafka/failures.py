@@ -60,7 +60,7 @@ def _passing(error: Exception, detail: str, kafka: Kafka) -> str:
         needs = "a client certificate (kafka.tls.certificate_file)" if kafka.encryption else "kafka.tls"
         return f"it hung up. It may be restarting, or need {needs}{'' if kafka.sasl else ' or kafka.sasl'}."
     if isinstance(error, errors.KafkaTimeoutError | errors.RequestTimedOutError):
-        return "no answer in time. Check that every partition has a leader, and the advertised listeners."
+        return "no answer in time. Check the port, the advertised listeners, and for leaderless partitions."
     detail = "the connection is refused" if "ECONNREFUSED" in detail else detail
     return f"{detail.rstrip('.')}. Check that it is up, and kafka.bootstrap_servers."
 

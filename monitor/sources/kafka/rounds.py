@@ -18,8 +18,8 @@ from monitor.sources.kafka.records import Cursor, Messages
 from monitor.sources.kafka.seam import BatchConsumer, Connection, MissingTopicError, Topic
 
 _ROUND_SECONDS = 1.0
-_MOST_MESSAGES = 200_000
-_MOST_BYTES = 40 * 2**20
+_MOST_MESSAGES = 100_000
+_MOST_BYTES = 20 * 2**20
 _TOPIC_GRACE_SECONDS = 10  # a stack that starts all at once may still be making its topics
 _CUT_BACK = "the broker lost the end of its log"
 

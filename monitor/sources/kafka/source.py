@@ -1,12 +1,13 @@
-"""Kafka as a Source. One thread fetches and another decodes, each a batch ahead of the engine."""
+"""Kafka as a Source. One thread fetches and another decodes, both ahead of the engine."""
 
 import logging
 from collections import defaultdict
 from collections.abc import Generator, Iterable, Iterator, Mapping
 from contextlib import ExitStack, closing
-from queue import Empty, SimpleQueue
-from threading import Event, Semaphore, Thread
-from typing import Any, Generic, TypeVar
+from dataclasses import replace
+from itertools import chain
+from threading import Event
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -19,6 +20,7 @@ from monitor.events.arrays import Integers
 from monitor.events.batch import Batch
 from monitor.events.decoder import Decoded
 from monitor.events.schema import LABELS, REJECTS, SCORES_FEED, scores_schema
+from monitor.sources.kafka.ahead import Ahead
 from monitor.sources.kafka.commits import GroupCommits
 from monitor.sources.kafka.connection import client_settings
 from monitor.sources.kafka.failures import Trouble
@@ -32,9 +34,9 @@ from monitor.times import DAWN, wall_clock
 
 log = logging.getLogger(__name__)
 
-_Item = TypeVar("_Item")
 _Cursors = Mapping[TopicPartition, Cursor]
 _Pieces = list[tuple[TopicPartition, Messages]]
+_ROUNDS_TO_A_BATCH = 7  # at most
 _PORTION_BYTES = 10 * 2**20
 
 
@@ -84,25 +86,27 @@ class KafkaSource:
         )
         with ExitStack() as cleanup:
             commits = cleanup.enter_context(closing(GroupCommits(self._config.kafka)))
-            fetched = _Ahead(rounds, "kafka-fetch")
-            decoded = _Ahead(self._decoded(fetched, progress, stop), "kafka-decode")
+            fetched = Ahead(rounds, 1, "kafka-fetch")
+            decoding = self._decoded(chain.from_iterable(fetched), progress, stop)
+            decoded = Ahead(decoding, _ROUNDS_TO_A_BATCH, "kafka-decode")
             for last_first in (decoded.close, fetched.close, rounds.interrupt, stop.set):
                 cleanup.callback(last_first)
-            for item in decoded:
-                if item is None:
+            for ready in decoded:
+                if not ready:
                     yield None
                     continue
-                batch, cursors = item
+                batch, cursors = _joined([batch for batch, _ in ready]), ready[-1][1]
+                ready.clear()  # its tables have been copied
                 self._held_at = batch.held_at
                 yield batch
                 commits.stored = self._stored = cursors
 
     def _decoded(
-        self, rounds: Iterable[Round | None], progress: Progress, stop: Event
+        self, rounds: Iterable[Round], progress: Progress, stop: Event
     ) -> Iterator[tuple[Batch, _Cursors]]:
         """A batch for each round that changed anything, if only the hold on the clock."""
         told = None
-        for fetched in filter(None, rounds):
+        for fetched in rounds:
             batch = self._batch(fetched, progress, stop)
             if batch.gaps or told != (batch.positions, batch.held_at):
                 told = (batch.positions, batch.held_at)
@@ -128,7 +132,7 @@ class KafkaSource:
         for topic, cause in {(partition.topic, cause) for partition, cause in fetched.lost.items()}:
             log.warning("Events of the topic `%s` may be lost: %s. Reading what is there.", topic, cause)
         return Batch(
-            pa.concat_tables(scores).combine_chunks(),
+            pa.concat_tables(scores),
             pa.concat_tables(labels),
             pa.concat_tables(rejects),
             ignored,
@@ -172,40 +176,13 @@ def _rejects(decoded: Decoded, pieces: _Pieces) -> pa.Table:
     return decoded.rejects(lambda row: f"topic {topic}, partition {numbers[row]}, offset {offsets[row]}")
 
 
-class _Ahead(Generic[_Item]):
-    """Runs an endless iterable in a thread, one item ahead. Gives None for each second without one."""
-
-    def __init__(self, items: Iterable[_Item], name: str) -> None:
-        self._queue: SimpleQueue[_Item | Exception | None] = SimpleQueue()
-        self._taken = Semaphore(0)
-        self._closed = False
-        self._thread = Thread(target=self._work, args=(items,), name=name, daemon=True)
-        self._thread.start()
-
-    def __iter__(self) -> Iterator[_Item | None]:
-        while not self._closed:
-            try:
-                item = self._queue.get(timeout=1)
-            except Empty:
-                item = None
-            else:
-                self._taken.release()
-            if isinstance(item, Exception):
-                raise item
-            yield item
-
-    def close(self) -> None:
-        self._closed = True
-        self._taken.release()
-        self._queue.put(None)
-        self._thread.join(5)
-
-    def _work(self, items: Iterable[_Item]) -> None:
-        try:
-            for item in items:
-                self._queue.put(item)
-                self._taken.acquire()
-                if self._closed:
-                    return
-        except Exception as error:
-            self._queue.put(error)
+def _joined(batches: list[Batch]) -> Batch:
+    """Much of a cycle's cost is fixed, so an engine that is behind takes all that is ready at once."""
+    return replace(
+        batches[-1],
+        scores=pa.concat_tables(batch.scores for batch in batches).combine_chunks(),
+        labels=pa.concat_tables(batch.labels for batch in batches),
+        rejects=pa.concat_tables(batch.rejects for batch in batches),
+        ignored_labels=sum(batch.ignored_labels for batch in batches),
+        gaps=[gap for batch in batches for gap in batch.gaps],
+    )

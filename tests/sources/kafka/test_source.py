@@ -12,7 +12,7 @@ from kafka.errors import RetriableError
 
 from monitor.errors import UserError
 from monitor.events.batch import Gap
-from monitor.sources.kafka import rounds, seam
+from monitor.sources.kafka import rounds, seam, source
 from monitor.times import DAWN, DUSK
 from tests.support.reading import Reader, instant, label, score
 
@@ -34,6 +34,7 @@ def committed(broker, group):
 @pytest.fixture
 def small_rounds(monkeypatch):
     monkeypatch.setattr(rounds, "_MOST_MESSAGES", 1)
+    monkeypatch.setattr(source, "_ROUNDS_TO_A_BATCH", 1)
     monkeypatch.setitem(seam._CONSUMER_SETTINGS, "max_partition_fetch_bytes", 1)
 
 
@@ -85,6 +86,17 @@ def test_the_clock_is_held_behind_every_unread_event(broker, topics, small_round
         for later in reader.batches[index + 1 :]:
             assert all(time > hold for time in later.scores["time"].to_pylist())
             assert all(time > hold for time in later.labels["time"].to_pylist())
+
+
+def test_a_slow_engine_gets_several_rounds_in_one_batch(broker, topics, small_rounds, monkeypatch):
+    monkeypatch.setattr(source, "_ROUNDS_TO_A_BATCH", 4)
+    for number in range(12):
+        broker.produce(topics.scores, [score(number), b"{"], partition=0, linger_ms=1000)
+    with Reader(topics.settings()) as reader:
+        reader.until(lambda: time.sleep(0.5) or (reader.batches and 11 in reader.numbers()))
+    assert reader.numbers() == list(range(12))
+    assert len(reader.table("rejects")) == 12
+    assert 1 < max(len(batch.scores) for batch in reader.batches) <= 4
 
 
 def test_lag_reaches_zero_after_an_aborted_transaction(broker, topics):
