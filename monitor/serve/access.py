@@ -25,7 +25,8 @@ _NEEDS_LOCAL_NAME = plain(
 def refusal(http: Http, request: WSGIEnvironment) -> Response | None:
     if http.token is not None:
         offered = _offered(request.get("HTTP_AUTHORIZATION", ""))
-        return None if hmac.compare_digest(offered, http.token.get_secret_value().encode()) else _NEEDS_TOKEN
+        token = http.token.get_secret_value().strip().encode()  # one read from a file ends in a newline
+        return None if offered and hmac.compare_digest(offered, token) else _NEEDS_TOKEN
     # Any web page can point a name of its own at 127.0.0.1, and then read from it in a visitor's browser.
     if _LOOPBACK.fullmatch(http.host) and not _LOOPBACK.fullmatch(request.get("HTTP_HOST", "localhost")):
         return _NEEDS_LOCAL_NAME

@@ -28,7 +28,9 @@ def ask(config: Config, path: str) -> bytes:
     """Goes through no proxy and follows no redirect, so the token reaches the configured address alone."""
     http = config.http
     url = base_url(http.host, http.port)
-    headers = {"Authorization": f"Bearer {http.token.get_secret_value()}".encode()} if http.token else {}
+    headers = (
+        {"Authorization": f"Bearer {http.token.get_secret_value().strip()}".encode()} if http.token else {}
+    )
     try:
         with closing(HTTPConnection(url.removeprefix("http://"), timeout=_PATIENCE_SECONDS)) as connection:
             connection.request("GET", path, headers=headers)

@@ -83,6 +83,13 @@ def test_the_token_guards_all_but_the_probes():
             assert fetch(port, "/metrics", Authorization=wrong).status == 401
 
 
+def test_a_token_may_end_in_a_newline_and_a_blank_one_lets_nobody_in():
+    with served(token="secret\n") as (_, port):
+        assert ask(config_of(http={"port": port, "token": "secret\n"}), "/rejects")
+    with served(token=" ") as (_, port):
+        assert fetch(port, "/rejects").status == 401
+
+
 def test_without_a_token_loopback_answers_only_to_its_own_names():
     with served() as (_, port):
         assert fetch(port, "/snapshot", Host=f"localhost:{port}").status == 200

@@ -109,6 +109,16 @@ def test_a_retired_models_series_disappear():
     assert models[stream.end] == {"v2"}
 
 
+def test_a_named_threshold_has_its_own_series():
+    stream = scenario("quiet", days=2, per_day=2000)
+    config = config_for(stream, segments=[], scores={"threshold": 0.5, "thresholds": {"review": 0.2}})
+    samples = samples_of(last_snapshot(stream, config), config)
+    where = {"window": "7d", "view": "observed", "model": "v1", "segment": "all"}
+    assert value(samples, "named_flag_rate", **where, threshold="review") > value(
+        samples, "flag_rate", **where
+    )
+
+
 def test_users_text_stays_text():
     alert = Alert("RecallDrop", "performance", "ticket", AWKWARD, {"country": AWKWARD}, "", 0, None, AWKWARD)
     snapshot, config = Snapshot(0, {}, alerts=[alert]), config_of()
