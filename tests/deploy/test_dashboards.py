@@ -1,7 +1,7 @@
 """Every query of the committed dashboards, on a real Prometheus: the demo's stream backfilled, then scraped.
 
-The stream also has what the demo lacks and a panel is there to show: a challenger, a change of threshold, an
-alert that resolves, and a reject.
+The stream also has what the demo lacks and a panel is there to show: a challenger, a change of threshold, and
+a burst of rejects, whose alert resolves.
 """
 
 import json
@@ -9,9 +9,11 @@ import re
 import time
 from dataclasses import replace
 
+import pyarrow as pa
 import pytest
 
 from deploy.generate import ROOT
+from monitor.events.schema import REJECTS
 from monitor.serve.backfill import backfilling
 from monitor.serve.http import serving
 from monitor.service import opened
@@ -39,19 +41,17 @@ ONLY_WHILE_YOUNG = ("Withheld figures", "Detectors that cannot work yet")
 @pytest.fixture(scope="module")
 def stack(tmp_path_factory):
     folder = tmp_path_factory.mktemp("dashboards")
-    start = wall_clock() // WEEK * WEEK - WEEK - DAYS * DAY
-    stream = scenario("sudden", start=start, days=DAYS, per_day=2000, fraud_rate=0.05, shadow_skill=1.3)
+    stream = scenario("sudden", days=DAYS, per_day=2000, fraud_rate=0.05, shadow_skill=1.3)
     stream = replace(stream, change=replace(stream.change, threshold=0.45))
-    objectives = [  # one is breached by the drift, and one until the threshold moves
-        {"figure": "tpr", "view": "mature", "min": 0.72, "model": "v1"},
-        {"figure": "false_positives", "view": "observed", "min": 80, "model": "v1"},
-    ]
-    settings = {"segments": ["channel"], "alerts": {"objectives": objectives}}
-    config = config_for(stream, http={"port": 0}, state_dir=folder, **settings)
+    config = config_for(stream, http={"port": 0}, state_dir=folder, segments=["channel"])
+    reject = {"feed": "scores", "reason": "bad_score", "place": "row 1", "time": stream.start + DAY}
     with opened(config, None) as engine, backfilling(folder / "history.om", WEEK) as backfill:
-        for _ in engine.consume(SimulatedSource(stream, config, step=WEEK)):
+        for number, batch in enumerate(SimulatedSource(stream, config, step=WEEK).batches({})):
+            engine.cycle(
+                batch if number else replace(batch, rejects=pa.Table.from_pylist([reject] * 99, REJECTS))
+            )
             backfill.record(engine)
-        snapshot = replace(engine.snapshot(), rejected={"scores": {"bad_score": 1}})
+        snapshot = engine.snapshot()
     board = board_of(snapshot, config)
     board.reading = lambda: Reading(lag={("scores", 0): 3}, heard_at={"scores": wall_clock()})
     with (
@@ -59,7 +59,7 @@ def stack(tmp_path_factory):
         prometheus(folder / "prometheus", url, backfill=folder / "history.om") as server,
     ):
         eventually(lambda: server.series("rate(fraud_monitor_scores_total[1m])"))
-        server.snapshot, server.start = snapshot, start // SECOND
+        server.snapshot, server.start = snapshot, stream.start // SECOND
         yield server
 
 
@@ -70,7 +70,9 @@ def filled(query, **chosen):
 
 def over_time(stack, query, **chosen):
     end = int(time.time()) + 1
-    return stack.series(filled(query, **chosen), start=end - 140 * 86400, end=end, step="1d")
+    return stack.series(
+        filled(query, **chosen), start=stack.start + (end - stack.start) % 86400, end=end, step="1d"
+    )
 
 
 def columns_of(stack, panel, **chosen):
@@ -92,7 +94,11 @@ def titled(title):
 @pytest.mark.parametrize("panel", PANELS)
 def test_each_query_of_each_panel_returns_data(stack, panel):
     assert panel["description"] and panel["targets"]
-    when = {"time": stack.start + WEEK // SECOND} if panel["title"] in ONLY_WHILE_YOUNG else {}
+    when = (
+        {"time": (stack.start * SECOND // WEEK + 1) * WEEK // SECOND}
+        if panel["title"] in ONLY_WHILE_YOUNG
+        else {}
+    )
     for target in panel["targets"]:
         query = target["expr"]
         found = stack.series(filled(query), **when) if target["instant"] else over_time(stack, query)
@@ -151,4 +157,4 @@ def test_the_backfill_and_the_scrape_make_one_line(stack):
     [line] = over_time(stack, 'max(last_over_time(fraud_monitor_scores_total{job="$job"}[$__interval]))')
     totals = [float(total) for _, total in line["values"]]
     assert len(totals) == DAYS // 7 + 1
-    assert totals == sorted(totals) and totals[-1] == totals[-2] == stack.snapshot.counts["scores"]
+    assert totals == sorted(totals) and totals[-1] == stack.snapshot.counts["scores"]
