@@ -1,6 +1,6 @@
 """How soon FlagRateShift pages when the flag rate triples, and how often it pages on a quiet stream.
 
-    python -m benchmarks.flag_rate [--years 100] [--seed 50000]
+    python -m benchmarks.flag_rate [--years 50] [--seed 50000]
 
 Each stream lasts a year after a baseline of 28 days. Its frauds are the simulator's own rows, bursts and all.
 Its legitimate transactions are independent, so only their counts are drawn, which makes centuries affordable.
@@ -90,7 +90,7 @@ def one_year(stream):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--years", type=int, default=100, help="for each kind of traffic")
+    parser.add_argument("--years", type=int, default=50, help="for each kind of traffic")
     parser.add_argument("--seed", type=int, default=50_000)
     options = parser.parse_args()
     print("| Traffic | False pages a year | Median minutes | 90th percentile | Within 15 minutes |")
