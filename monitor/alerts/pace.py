@@ -55,8 +55,11 @@ class Pace:
 
     def reported(self, days: Days) -> Floats:
         """By scope and day: the share that is known by now."""
-        due = self._calendar(days)
-        return ratio(self.steps @ (due * _reached(days)).T, self.steps @ due.T)
+        # On a day without deliveries labels pile up, so every cohort is in effect that much younger.
+        backlog = np.cumsum(1 - self.weekdays / self.weekdays.mean())
+        behind = (backlog - backlog.mean())[(days.starts // DAY + days.ages) % 7]
+        ages = days.ages - behind * (days.ages < days.oldest)
+        return np.asarray(self.steps @ (ages[:, None] + 1 - np.arange(days.oldest + 1)).clip(0, 1).T)
 
     def excess(self, days: Days, outcome: int, chosen: Flags, reported: Floats) -> Floats:
         """By weight or amount, scope and day: what came in lumps, as when one card is drained."""

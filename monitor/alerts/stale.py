@@ -58,7 +58,7 @@ def _judge(ledger: Reader, model: str, span: Span, threshold: float | None, memo
     if tally.rows[tally.fraud].sum() < LEAST_FRAUDS:
         return f"its mature weeks hold fewer than {LEAST_FRAUDS} frauds"
     blind = tally.rows[unknown_cells(tally)].sum() > 0.1 * tally.rows[tally.flagged].sum()
-    blind |= blocks_undeclared(tally, rules.silence_is_legit)
+    blind |= blocks_undeclared(tally, rules.silence_is_legit, suspected=True)  # one week may not prove it
     priced_from = float(tally.score[tally.flagged].min(initial=np.inf)) if blind else np.inf
     if threshold is not None:
         tally = flagged_at(tally, threshold)

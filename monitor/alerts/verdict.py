@@ -40,7 +40,7 @@ def caught_fall(trial: Trial, flags_known: Flags) -> Floats:
     outlook = trial.outlook
     due = trial.norm.rates[TP] * outlook.traffic * (trial.usable & flags_known & (outlook.reported[TP] > 0.5))
     level = ratio(outlook.sums[WEIGHT, TP], due).clip(0)
-    # A day is compared with the same day of the week before, so that the weekly rhythm is not taken for noise.
+    # Each day is set against the same day a week before, so that the weekly rhythm is not taken for noise.
     paired = (due[:, 7:] > 0) & (due[:, :-7] > 0)
     squares = np.diff(2 * np.sqrt([level[:, :-7], level[:, 7:]]), axis=0)[0] ** 2 / 2
     scatter = ratio((squares * paired).sum(axis=1), paired.sum(axis=1).astype(np.float64))[:, None]
@@ -67,9 +67,11 @@ def candidates(trial: Trial, allowed: Flags, supported: Floats | float = 0.0) ->
     apart = 2 * (np.sqrt(trial.ratio) - np.sqrt(rest)) * np.sqrt(trial.bottom * outside / trial.variance())
     apart[0] = 0
     confined = matters & (apart >= _APART) & (rest - 1 < _CONFINED * (trial.ratio - 1))
-    confined &= ((z >= gauge.segment_limit) | (whole > 0)) & ((rest_z < 2) | (rest < 1 + gauge.matters))
+    confined &= (rest_z < 2) | (rest < 1 + gauge.matters)
+    by_itself = z >= gauge.segment_limit
     if trial.awaits_chargebacks:
-        confined &= trial.cards() >= _LEAST_CARDS
+        by_itself &= trial.cards() >= _LEAST_CARDS
+    confined &= by_itself | (whole > 0)
     found = []
     if confined.any():
         scope, lookback = map(int, np.unravel_index(np.argmax(z * confined), z.shape))

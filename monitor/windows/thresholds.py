@@ -38,6 +38,7 @@ class Thresholds:
         self.sole: float | None = None
         self._uses: dict[float, Use] = {}
         self._total = 0
+        self._timetabled_at = DAWN
         self._moved_at: dict[tuple[float, float], int] = {}
 
     def take(self, hour: int, rows: Sequence[dict[str, Any]]) -> list[tuple[int, float, float]]:
@@ -49,7 +50,9 @@ class Thresholds:
                 self._uses[row["threshold"]] = Use(row["first"], before)
             self._uses[row["threshold"]].add(hour, row["rows"], self._total)
         changes = self._changes(hour) if len(self._uses) > len(rows) else []
-        if len(self._uses) == 1:
+        if hour - self._timetabled_at <= WEEK:
+            self.sole = None
+        elif len(self._uses) == 1:
             [self.sole] = self._uses
         elif sum(use.last - use.since > HOUR and use.last == hour for use in self._uses.values()) > 1:
             self.sole = None
@@ -70,6 +73,8 @@ class Thresholds:
                     # A move that keeps recurring is a timetable, such as a stricter threshold at night.
                     if hour - self._moved_at.get((old, new), DAWN) > WEEK + DAY:
                         changes.append((self._uses[new].since, old, new))
+                    else:
+                        self._timetabled_at = hour
                     self._moved_at[old, new] = hour
         recent = sorted(self._uses.items(), key=lambda item: -item[1].rows)[:_MOST_REMEMBERED]
         self._uses = {threshold: use for threshold, use in recent if hour - use.last <= WEEK}
