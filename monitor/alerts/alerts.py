@@ -10,6 +10,7 @@ from monitor.alerts.flag_rate import FlagRateShift
 from monitor.alerts.intake import ConsumerLagging, DataGap, RejectsHigh
 from monitor.alerts.label_feeds import LabelsStopped, LabelsUnmatched
 from monitor.alerts.lifecycle import Lifecycle
+from monitor.alerts.objectives import ObjectiveBreached
 from monitor.alerts.outcomes import LabelsLate, OutcomesUnknown
 from monitor.alerts.score_drift import ScoreBaselines, ScoreDrift
 from monitor.alerts.scores_stopped import ScoresStopped
@@ -23,6 +24,7 @@ DETECTORS: tuple[type[Detector], ...] = (
     Decay,
     ScoreDrift,
     FlagRateShift,
+    ObjectiveBreached,
     ScoresStopped,
     RejectsHigh,
     DataGap,

@@ -6,7 +6,8 @@ from typing import Annotated, Any, Literal, Self, get_args
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from monitor.config.base import Duration, Section
-from monitor.times import DAY, from_datetime
+from monitor.metrics.catalogue import CATALOGUE
+from monitor.times import DAY, MINUTE, from_datetime
 
 AlertName = Literal[
     "RecallDrop",
@@ -61,11 +62,20 @@ class Objective(Section):
     view: Literal["mature", "observed", "nowcast", "label_free"] = "mature"
     model: str | None = None  # by default each one
     segment: dict[str, str] = Field(default_factory=dict, max_length=1)
+    every: Duration | None = None  # by default about a sixth of the window
 
     @model_validator(mode="after")
-    def _has_limit(self) -> Self:
-        if self.min is None and self.max is None:
-            raise ValueError("give an objective a `min`, a `max` or both")
+    def _can_be_judged(self) -> Self:
+        limits = [limit for limit in (self.min, self.max) if limit is not None]
+        allowed = [key for key, figure in CATALOGUE.items() if figure.main or not self.segment]
+        if self.figure not in allowed:
+            raise ValueError(f"`{self.figure}` is not a figure here; choose from {', '.join(allowed)}")
+        if not limits or limits != sorted(limits):
+            raise ValueError("give an objective a `min`, a `max` or both, the first below the second")
+        if CATALOGUE[self.figure].unit == "share" and not all(0 <= limit <= 1 for limit in limits):
+            raise ValueError(f"{self.figure} is a share from 0 to 1: write 70% as 0.7")
+        if self.every and self.every % MINUTE:
+            raise ValueError("`every` must be whole minutes")
         return self
 
 

@@ -59,5 +59,11 @@ class Config(Section):
             raise ValueError("windows lists one length twice; remove the repeat")
         if len({segment.casefold() for segment in self.segments}) < len(self.segments):
             raise ValueError("segments lists one name twice; remove the repeat")
+        for objective in self.alerts.objectives:
+            if objective.window not in (None, *self.windows) or objective.segment.keys() - set(self.segments):
+                raise ValueError(
+                    f"the objective on {objective.figure} names a window or segment that is not in "
+                    "`windows` or `segments`; add it there"
+                )
         self.scores.check_fields(self.segments)
         return self
