@@ -1,5 +1,6 @@
 """`fraud-monitor replay`."""
 
+import logging
 from pathlib import Path
 from typing import Annotated
 
@@ -43,4 +44,10 @@ def replay(
         for _ in replaying(engine, source):
             if backfill:
                 backfill.record(engine)
-        print_snapshot(engine.snapshot(), config, as_json)
+        snapshot = engine.snapshot()
+    print_snapshot(snapshot, config, as_json)
+    if any(alert.name == "ScoresStopped" and alert.resolved_at is None for alert in snapshot.alerts):
+        logging.getLogger(__name__).info(
+            "The replay runs past the last score, so ScoresStopped fired. If the export just ends there, "
+            "ignore it, or end with --until."
+        )

@@ -33,7 +33,7 @@ _SILENCE_UNKNOWN = Reason(
 class Windows:
     def __init__(self, ledger: Reader) -> None:
         self._config = config = ledger.config
-        self._rules = rules_of(config)
+        self._rules, self._notes = rules_of(config), ledger.notes
         self._background = Background(ledger)
         self._tallies = cache(lambda window, mature, segment: SpanTallies(ledger, segment))
         self._ages = cache(lambda segment: AgeTallies(ledger, segment))
@@ -153,6 +153,11 @@ class Windows:
         baseline: Tally | None,
         only: Group | None = None,
     ) -> Measured:
+        expired = self._notes.expired_through
+        if max(self._span(present.now, window, view).start, present.lineage.first - 1) < expired:
+            whole = moment(present.now + expired - self._span(present.now, window, view).start)
+            text = f"part of the window expired under an earlier, shorter retention; it is whole at {whole}"
+            return request.absent(Reason("expired", text))
         part = self._parts(present.now, window, view, segment)[group]
         scores = part.recall("scores", (request, baseline), lambda: request.of_scores(part.tally, baseline))
         if not LABEL_KEYS.intersection(request.keys):

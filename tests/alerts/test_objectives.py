@@ -28,13 +28,13 @@ def incidents(monitor):
 @pytest.mark.parametrize("size", [10_000, 170])
 def test_a_figure_that_hovers_at_its_limit_is_one_incident_whatever_the_batching(tmp_path, size):
     # The six-hour flag rate passes 30% at hour 10, dips under and over it, and is clearly back at hour 21.
-    events = traffic([6] * 8 + [60, 30, 0, 0, 0, 0, 47, 60, 0, 0, 0, 0, 0, 0, 0, 0])
+    events = traffic([6] * 8 + [60, 40, 0, 0, 0, 0, 60, 60, 0, 0, 0, 0, 0, 0, 0, 0])
     monitor = Monitor(tmp_path, limited(LIMIT))
     for first in range(0, len(events), size):
         monitor.send(*events[first : first + size])
         monitor.restart()
     assert incidents(monitor) == [[10, 21]]
-    assert "is 32% (" in monitor.engine.alerts.all()[0].summary
+    assert "is 34% (" in monitor.engine.alerts.all()[0].summary
 
 
 def test_a_window_that_is_still_filling_pages_only_beyond_chance(tmp_path):

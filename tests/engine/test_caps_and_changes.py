@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from monitor.times import HOUR, MINUTE
+from monitor.times import DAY, HOUR, MINUTE
 from tests.support.events import Monitor, configured, label, score
 
 
@@ -45,3 +45,14 @@ def test_a_new_config_applies_to_stored_rows_but_they_keep_their_threshold(tmp_p
     monitor.restart(configured())
     monitor.send(score("newest", 2 * HOUR))
     assert monitor.figures()["transactions"] == 3
+
+
+def test_a_longer_window_is_withheld_while_it_reaches_back_to_rows_that_expired(tmp_path):
+    monitor = Monitor(tmp_path, configured(retention="3d"))
+    for day in range(8):
+        monitor.send(score(day, day * DAY + HOUR), now=(day + 1) * DAY)
+    monitor.restart(configured(windows=["1d", "7d"]))
+    assert "flag_rate" in monitor.figures(window="1d")
+    assert monitor.figures(window="7d").keys() == {"transactions"}
+    monitor.send(now=11 * DAY)
+    assert monitor.figures(window="7d")["true_negatives"] == 4
