@@ -56,7 +56,7 @@ class Standard:
                 return "no costs are configured"
             if self.prices.rate.any() and not sums[PRICED].any():
                 return "the baseline has no amounts"
-        if gauge.needs_flags and self.days.flags_known[self._chosen].mean() < 0.5:
+        if gauge.needs_flags and 2 * self.days.flags_known[self._chosen].sum() < self._chosen.sum():
             return DECLINED_UNKNOWN
         caught, missed = (sums[WEIGHT, kind] / self.paces[kind].unit for kind in (TP, FN))
         if caught + missed < LEAST_FRAUDS:

@@ -199,3 +199,27 @@ def test_scores_that_move_in_one_segment_name_it(tmp_path):
     settings = {"segments": ["country", "channel"], "alerts": only("ScoreDrift", baseline="14d")}
     [alert] = alerts_of(tmp_path, QUIET, tamper=shift_italy, **settings)
     assert alert.segment == {"country": "IT"}
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize(
+    "stream",
+    [
+        replace(QUIET, per_day=2),
+        replace(QUIET, per_day=200, fraud_rate=0),
+        replace(QUIET, per_day=200, change_day=3, recovery_day=20, change=Change(scores_stop=True)),
+    ],
+    ids=["a trickle", "no fraud", "no scores on the pinned dates"],
+)
+def test_a_baseline_with_nothing_in_it_says_so(tmp_path, stream):
+    alerts = only(*Decay.names, "ScoreDrift", baseline={"start": "2023-01-09", "end": "2023-01-15"})
+    snapshot = snapshot_of(tmp_path, stream, segments=["country"], alerts=alerts)
+    assert snapshot.alerts == []
+    assert waiting(snapshot).keys() >= GAUGES.keys()
+
+
+def test_a_rollback_closes_the_alert_of_the_bad_release(tmp_path):
+    stream = replace(QUIET, days=42, recovery_day=34, change=Change(released_skill=0.5))
+    [alert] = alerts_of(tmp_path, stream, alerts=RECALL)
+    assert alert.model == "v2"
+    assert 34 < days(stream, alert)[1] < 34.2
