@@ -85,10 +85,11 @@ def study(reader: Reader, model: str, basis: Basis, deployed: Deployed) -> Study
     evidence = Evidence(reader, model, basis, deployed, undeclared)
     binned = evidence.tally(fine)
 
+    grid = threshold_grid(deployed.applied(binned), [deployed.threshold, *config.scores.thresholds.values()])
     by_bin = Curve(binned).fraud
-    crowded = by_bin.max() > _CROWDED * by_bin.sum()
-    ranked = evidence.tally(evidence.cells(Grouping("exact"))) if crowded else binned
-    grid = threshold_grid(deployed.applied(ranked), [deployed.threshold, *config.scores.thresholds.values()])
+    if by_bin.max() > _CROWDED * by_bin.sum():
+        # Exact cells break only at known frauds, so they add to the bins and cannot replace them.
+        grid = threshold_grid(deployed.applied(evidence.tally(evidence.cells(Grouping("exact")))), grid)
     stretch = stretch_for(basis.length)
     cells = evidence.cells(Grouping(grid, period=stretch))
     ladder = evidence.ladder(cells, grid)
