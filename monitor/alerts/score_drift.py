@@ -21,7 +21,7 @@ from monitor.wording import date, duration, percent
 NAME = "ScoreDrift"
 _LENGTHS = np.array([1, 3, 7])  # days
 _MATTERS = 0.1  # the PSI that is customarily taken for a shift
-_CHANCE = 60  # a chi-square that a dozen bands pass once in a hundred million times
+_CHANCE = 150  # a chi-square that neither sampling nor one drained card of 40 payments reaches
 _LEAST_ROWS = 200
 
 
@@ -37,7 +37,7 @@ class _ScoreBaseline:
         days = self._banded(span, *cells)
         self.bands = days.sum(axis=1)  # by scope and band
         # Weekends and paydays differ from the rest. What the baseline itself held, twice, is no drift.
-        beyond_chance = psi(days, self.bands[:, None]) - _chance(days, self.bands[:, None]) / 3
+        beyond_chance = psi(days, self.bands[:, None]) - _chance(days, self.bands[:, None]) / 7
         usual = np.sort(np.where(days.sum(axis=-1) >= _LEAST_ROWS, beyond_chance, 0), axis=1)[:, -2:][:, 0]
         self.limit = np.maximum(_MATTERS, 2 * usual)
 
@@ -61,7 +61,7 @@ class _ScoreBaseline:
 
 
 def _chance(now: Floats, then: Floats) -> Floats:
-    """A PSI that sampling alone does not reach."""
+    """A PSI that chance does not reach."""
     return np.asarray(_CHANCE * (1 / now.sum(axis=-1).clip(1) + 1 / then.sum(axis=-1).clip(1)))
 
 

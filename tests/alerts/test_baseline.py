@@ -223,3 +223,15 @@ def test_a_rollback_closes_the_alert_of_the_bad_release(tmp_path):
     [alert] = alerts_of(tmp_path, stream, alerts=RECALL)
     assert alert.model == "v2"
     assert 34 < days(stream, alert)[1] < 34.2
+
+
+def test_one_drained_card_is_no_drift_of_scores(tmp_path):
+    stream = Stream(days=20, per_day=250, change_day=17)
+
+    def drain(batch):
+        score, time = (batch.scores[name].to_numpy().copy() for name in ("score", "time"))
+        score[np.flatnonzero(time > stream.changed_at)[:35]] = 0.99
+        place = batch.scores.schema.get_field_index("score")
+        return {"scores": batch.scores.set_column(place, "score", pa.array(score))}
+
+    assert alerts_of(tmp_path, stream, tamper=drain, alerts=only("ScoreDrift", baseline="14d")) == []
