@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -71,7 +72,13 @@ def _reviewed(
     opened = replayed(config, FileSource(scores, labels, config, until)) if scores else stored(config)
     try:
         with opened as engine:
-            made = make(engine.ledger, engine.snapshot(segments=False), model, until)
+            snapshot = engine.snapshot(segments=False)
+            if scores:  # a file of scores ends before its labels do, which is no outage
+                alerts = [
+                    each for each in snapshot.alerts if each.resolved_at or each.name != "ScoresStopped"
+                ]
+                snapshot = replace(snapshot, alerts=alerts)
+            made = make(engine.ledger, snapshot, model, until)
     except StateInUse:
         asked = {"model": model, "until": None if until is None else iso(until)}
         query = urlencode({name: value for name, value in asked.items() if value is not None})
