@@ -59,7 +59,7 @@ def views_at(stream: Stream, times: Sequence[int]) -> list[dict[str, Figures]]:
     with TemporaryDirectory() as folder, closing(Ledger(Path(folder), config)) as ledger:
         with ledger.transaction():
             ledger.store(Batch(scores, labels), None)
-            ledger.summarise()
+            ledger.summarise(times[-1])
         windows = Windows(ledger)
         return [{entry.view: entry.figures for entry in windows.totals(now, {})} for now in times]
 

@@ -15,6 +15,10 @@ from monitor.windows.figures import WindowFigures
 from monitor.windows.weeks import Weeks
 from monitor.windows.windows import Windows
 
+# Many ticks cost the detectors little more than one, and come out the same. So in a backlog they wait.
+_BACKLOG_ROWS = 50_000
+_MOST_UNJUDGED_ROWS = 4_000_000
+
 
 class Engine:
     def __init__(self, ledger: Ledger) -> None:
@@ -25,6 +29,9 @@ class Engine:
         self.alerts = Alerts(ledger)
         self.weeks = Weeks(ledger)
         self._consuming = False
+        self._unjudged: int | None = (
+            0  # scores stored since the detectors ran; the last process may have left some
+        )
         self._by_segment: list[WindowFigures] = []
 
     def consume(self, source: Source) -> Iterator[Batch | None]:
@@ -35,24 +42,42 @@ class Engine:
                 if batch is not None:
                     self.cycle(batch)
                 yield batch
+        self._catch_up()
         self._consuming = False
 
     def cycle(self, batch: Batch) -> None:
-        """Rows, counts, clock, alerts and positions commit together, so each event counts exactly once."""
-        ledger, before = self.ledger, self.clock.now if self.clock.settled else None
-        with ledger.transaction():
-            ledger.store(batch, before)
+        """Rows, counts, clock and positions commit together, so each event counts exactly once."""
+        with self.ledger.transaction():
+            self.ledger.store(batch, self._now)
             self.clock.advance(batch)
-            if (now := self.clock.now) is not None and self.clock.settled:
-                new_day = before is None or now // DAY > before // DAY
-                if new_day:
-                    ledger.summarise()
-                self.alerts.advance(now)
-                if new_day:
-                    ledger.expire(now)
             self.positions.update(batch.positions)
-            ledger.save("positions", self.positions)
-            ledger.save("clock", vars(self.clock))
+            self.ledger.save("positions", self.positions)
+            self.ledger.save("clock", vars(self.clock))
+            self._unjudged = (self._unjudged or 0) + len(batch.scores)
+            if len(batch.scores) < _BACKLOG_ROWS or self._unjudged >= _MOST_UNJUDGED_ROWS:
+                self._judge()
+
+    @property
+    def _now(self) -> int | None:
+        """None while the clock may yet be corrected."""
+        return self.clock.now if self.clock.settled else None
+
+    def _judge(self) -> None:
+        """Runs the detectors' ticks, between a new day's summary, which they read, and its expiry."""
+        self._unjudged = None
+        if (now := self._now) is None:
+            return
+        new_day = now // DAY > self.ledger.notes.summarised_day
+        if new_day:
+            self.ledger.summarise(now)
+        self.alerts.advance(now)
+        if new_day:
+            self.ledger.expire(now)
+
+    def _catch_up(self) -> None:
+        if self._unjudged is not None:
+            with self.ledger.transaction():
+                self._judge()
 
     def watch(self, reading: Reading, wall_clock: int) -> bool:
         """Lets the liveness alerts see the wall clock. Says whether any alert changed."""
@@ -64,6 +89,7 @@ class Engine:
 
     def snapshot(self, *, segments: bool = True) -> Snapshot:
         """Without `segments`, their figures are those of the last snapshot that had them."""
+        self._catch_up()
         ledger, now = self.ledger, self.clock.now
         snapshot = Snapshot(
             as_of=now,

@@ -20,6 +20,7 @@ from monitor.ledger.tally_query import rounded_up
 from monitor.times import DAWN
 
 _REJECTS_KEPT = 1000
+_ROW_GROUP = 122_880  # rows, in DuckDB
 
 
 class Intake:
@@ -34,6 +35,8 @@ class Intake:
 
     def store(self, batch: Batch, now: int | None) -> None:
         self._notes.cycle += 1
+        # A large batch leaves a part-filled row group, and merging those would compress every row twice.
+        self._db.execute(f"SET max_vacuum_tasks = {int(len(batch.scores) < _ROW_GROUP)}")
         self._notes.gaps.extend(list(astuple(gap)) for gap in batch.gaps)
         if batch.now is not None:
             self._notes.replayed_through = max(self._notes.replayed_through, batch.now)

@@ -73,14 +73,14 @@ class Ledger(Reader):
         if written != self._saved.get(key):
             self._saved[key] = self._unsaved[key] = written
 
-    def summarise(self) -> None:
+    def summarise(self, now: int) -> None:
         """Brings the stored daily summaries up to date, which makes `history` cheap and lets rows expire."""
         after = self.notes.summarised
         for segment in (None, *self.config.segments):
             summary = summary_sql(self.config, segment, after)
             self._db.execute(f"INSERT INTO history BY NAME FROM ({summary}) ORDER BY period")
         self._db.execute(f"INSERT INTO deployments {deployments_sql(after)}")
-        self.notes.summarised = self.notes.cycle
+        self.notes.summarised, self.notes.summarised_day = self.notes.cycle, now // DAY
 
     def expire(self, now: int) -> None:
         """Deletes the whole days that are past retention. Call `summarise` first."""

@@ -21,6 +21,7 @@ COUNTS = (
 class Notes:
     cycle: int = 0  # of the last batch
     summarised: int = 0  # the last cycle that `history` holds
+    summarised_day: int = DAWN  # the clock then, in days
     expired_through: int = DAWN  # rows up to this time may be gone
     replayed_through: int = DAWN  # events up to this time came from files, not from the config's feeds
     replayed_feeds: list[str] = field(default_factory=list)  # what those files' labels were stored as
