@@ -41,7 +41,7 @@ CHANNELS = pa.array(["web", "app", "store"])
 
 
 def batches(config, rows, days, start):
-    """One transaction in a hundred is fraud; labels come after hours if it was flagged, and else after days."""
+    """One transaction in a hundred is fraud; its label takes hours if it was flagged, and else days."""
     rng, step = np.random.default_rng(0), KEPT_DAYS * DAY / rows
     scores, labels = Decoder(config, None), Decoder(config, config.labels.feeds[0])
     due = np.empty((2, 0), np.int64)

@@ -21,7 +21,7 @@ _CHECKS_A_WINDOW = 6
 
 
 class ObjectiveBreached(Detector):
-    """Its state holds, by subject and model, when each open breach was last seen and why a figure is absent."""
+    """Its state, by subject and model: when each open breach was last seen, and why a figure is absent."""
 
     names = (NAME,)
 
@@ -68,7 +68,7 @@ class ObjectiveBreached(Detector):
             lag = self.config.labels.maturity if objective.view == "mature" else 0
             filling = model.first > tick - lag - window
             if _beyond(objective, found.value, found.value):
-                # A window that is still filling holds few rows and small totals, which cross limits by chance.
+                # A window that is still filling has few rows and small totals, which cross limits anyway.
                 if name in breached or not filling or _clearly_beyond(objective, found):
                     breached[name] = tick
                     summary = self._summary(objective, name, found)

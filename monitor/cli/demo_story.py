@@ -23,8 +23,9 @@ _WEEKS_BEFORE = 4
 def print_story(stream: Stream, weekly: Sequence[Snapshot], url: str | None) -> None:
     console = terminal()
     console.print(
-        f"{stream.days} simulated days of {quantity(stream.per_day)} payments a day. On {date(stream.changed_at)} "
-        "a new fraud pattern begins, which the model misses. Missed frauds take about ten days to be reported.\n"
+        f"{stream.days} simulated days of {quantity(stream.per_day)} payments a day.\n"
+        f"On {date(stream.changed_at)} a new fraud pattern begins, which the model misses.\n"
+        "Missed frauds take about ten days to be reported.\n"
     )
     shown = table("The 7-day window, as it read on each date", "Date", "Recall,\nplanted", *_COLUMNS, "")
     for snapshot in weekly:

@@ -83,7 +83,9 @@ def _explain(problem: ErrorDetails) -> str:
     if problem["type"] == "extra_forbidden":
         name = str(problem["loc"][-1])
         guesses = get_close_matches(name.lower(), _setting_names() - {name}, n=1, cutoff=0.7)
-        return f"{place}: no such setting; " + (f"did you mean `{guesses[0]}`?" if guesses else "check its indent, or remove it")
+        return f"{place}: no such setting; " + (
+            f"did you mean `{guesses[0]}`?" if guesses else "check its indent, or remove it"
+        )
     if problem["type"] == "missing":
         return f"{'labels.maturity' if place == 'labels' else place}: is required; add it"
     message = problem["msg"].removeprefix("Value error, ")

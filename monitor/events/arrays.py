@@ -114,7 +114,8 @@ def as_text(column: pa.Array) -> pa.Array:
 
 
 def blank(text: pa.Array) -> Mask:
-    return ~present(text) | filled(pc.is_in(pc.ascii_lower(text), pa.array(BLANKS)), False)
+    spelled: Mask = filled(pc.is_in(pc.ascii_lower(text), pa.array(BLANKS)), False)
+    return ~present(text) | spelled
 
 
 def by_distinct(column: pa.Array, rule: Callable[[pa.Array], pa.Array]) -> pa.Array:

@@ -125,7 +125,8 @@ def _scaled(counts: Integers, unit: str) -> Integers:
     if unit == "ns":
         return counts // 1000
     factor = int(_MICROS[unit])
-    return counts.clip(-2 * DAY // factor, _FAR // factor) * factor
+    bounded: Integers = counts.clip(-2 * DAY // factor, _FAR // factor)
+    return bounded * factor
 
 
 def _read(column: pa.Array, rules: TimeRules) -> _Stamps:

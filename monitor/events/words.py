@@ -81,5 +81,5 @@ def _looked_up(column: pa.Array, codes: Mapping[str, int]) -> NDArray[np.uint8]:
     if pa.types.is_integer(column.type) or pa.types.is_boolean(column.type):
         numbers = filled(column.cast(pa.int64(), safe=False), 0)
         if not column.null_count and 0 <= numbers.min(initial=0) <= numbers.max(initial=0) <= 1:
-            return filled(rule(pa.array([0, 1]).cast(column.type).cast(pa.string())), 0)[numbers]
+            return filled(rule(pa.array([0, 1]).cast(column.type).cast(pa.string())), 0).take(numbers)
     return filled(by_distinct(column, rule), codes[""])

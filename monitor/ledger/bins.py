@@ -23,5 +23,5 @@ def bin_sql(limits: tuple[float, float] | None, fineness: str) -> tuple[str, str
     odds = f"greatest(score - {low}, {_TINY}) / greatest({high} - score, {_TINY})"
     # Measured from the nearer end, where floats are finest.
     inset = f"({high} - {low}) / (1 + exp(4 * abs(sinh(bin / {steps}))))"
-    edge = f"CASE WHEN bin >= 0 THEN {high} - {inset} WHEN {inset} < {10 * _TINY} THEN {low} ELSE {low} + {inset} END"
+    edge = f"if(bin >= 0, {high} - {inset}, {low} + if({inset} < {10 * _TINY}, 0, {inset}))"
     return f"floor(asinh(ln({odds}) / 4) * {steps})", edge

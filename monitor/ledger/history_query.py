@@ -26,9 +26,11 @@ def summary_sql(config: Config, segment: str | None, after_cycle: int, span: Spa
                 <= {_NAMES_A_DAY * config.limits.models}),
         models AS (
             SELECT period, model, true AS listed FROM cells GROUP BY period, model
-            QUALIFY row_number() OVER (PARTITION BY period ORDER BY sum(abs(rows)) DESC, model) <= {_NAMES_A_DAY})
-        SELECT {text(segment or "")} AS segment, if(kept OR name = '', name, '{OTHER}') AS value, period, known, late,
-               if(listed, model, '{OTHER}') AS model, score, flagged, blocked, label, currency, rated, {_sums()}
+            QUALIFY row_number() OVER (PARTITION BY period ORDER BY sum(abs(rows)) DESC, model)
+                <= {_NAMES_A_DAY})
+        SELECT {text(segment or "")} AS segment, if(kept OR name = '', name, '{OTHER}') AS value,
+               if(listed, model, '{OTHER}') AS model, period, known, late,
+               score, flagged, blocked, label, currency, rated, {_sums()}
         FROM cells LEFT JOIN named USING (period, model, name) LEFT JOIN models USING (period, model)
         GROUP BY ALL"""
 
@@ -65,7 +67,8 @@ def deployments_sql(after_cycle: int) -> str:
         SELECT {rounded_up("time", HOUR)} AS period, model, threshold, count(*) AS rows, min(time) AS first,
                min(id_high) AS least_id
         FROM scores WHERE cycle > {after_cycle} GROUP BY period, model, threshold
-        QUALIFY row_number() OVER (PARTITION BY period, model ORDER BY rows DESC, threshold) <= {_THRESHOLDS_AN_HOUR}"""
+        QUALIFY row_number() OVER (PARTITION BY period, model ORDER BY rows DESC, threshold)
+            <= {_THRESHOLDS_AN_HOUR}"""
 
 
 def _sums() -> str:

@@ -50,9 +50,7 @@ class Intake:
         self._record_rejects(rejects)
         self._record_activity(scores, labels, unmatched, rejects, now)
         in_column = pc.sum(pc.not_equal(batch.scores["label"], Label.NONE), min_count=0).as_py()
-        self._count(
-            labels=len(labels) + in_column, ignored_labels=batch.ignored_labels
-        )
+        self._count(labels=len(labels) + in_column, ignored_labels=batch.ignored_labels)
 
     def _store_scores(self, read: pa.Table, now: int | None) -> pa.Table:
         if not len(read):

@@ -16,7 +16,7 @@ from monitor.times import DAY
 
 
 class Ledger(Reader):
-    """For one thread. After a failed transaction, close it: what it holds in memory is then ahead of the file."""
+    """For one thread. After a failed transaction, close it: its memory is then ahead of the file."""
 
     def __init__(self, folder: Path, config: Config) -> None:
         self.folder = folder

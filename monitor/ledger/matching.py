@@ -32,7 +32,8 @@ _MOVES = f"""
                coalesce(last_value(nullif(told.label, {Label.DECLINED}) IGNORE NULLS)
                    OVER (history ROWS UNBOUNDED PRECEDING), owners.label) AS label,
                coalesce(last_value(nullif(told.label, {Label.DECLINED}) IGNORE NULLS)
-                   OVER (history ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING), owners.label) AS old_label,
+                   OVER (history ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING),
+                   owners.label) AS old_label,
                blocked OR bool_or(told.label = {Label.DECLINED})
                    OVER (history ROWS UNBOUNDED PRECEDING) AS blocked,
                blocked OR coalesce(bool_or(told.label = {Label.DECLINED})

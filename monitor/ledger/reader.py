@@ -101,7 +101,7 @@ class Reader:
             GROUP BY ALL ORDER BY rows DESC, name LIMIT {most}""").fetchall()
 
     def deployments(self, start: int = DAWN, end: int = DUSK) -> pa.Table:
-        """For each hour (`period` is its end), `model` and `threshold`: the `rows`, and the time of the `first`.
+        """By hour (`period` is its end), `model` and `threshold`: the `rows`, and the time of the `first`.
 
         Two models have the same `least_id` only if they scored the same transaction.
         """
@@ -112,7 +112,7 @@ class Reader:
             WHERE period > {start} AND period <= {end} GROUP BY ALL ORDER BY ALL""").to_arrow_table()
 
     def activity(self, start: int = DAWN, end: int = DUSK) -> pa.Table:
-        """For each `feed` and five minutes of stamps (`period` is their end): `events`, `rejected`, `unmatched`.
+        """By `feed` and five minutes of stamps (ending at `period`): `events`, `rejected`, `unmatched`.
 
         It outlives retention. Labels that came in a column of the scores are not in it.
         """

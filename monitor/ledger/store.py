@@ -31,10 +31,10 @@ _TABLES = f"""
     CREATE TABLE deployments (
         period BIGINT, model VARCHAR, threshold DOUBLE, rows BIGINT, first BIGINT, least_id UBIGINT);
     CREATE TABLE history (
-        segment VARCHAR, value VARCHAR, period BIGINT, known BIGINT, late BOOLEAN, model VARCHAR, score DOUBLE,
-        flagged BOOLEAN, blocked BOOLEAN, label UTINYINT, currency VARCHAR, rated BOOLEAN, rows DOUBLE,
-        weight DOUBLE, weight2 DOUBLE, priced DOUBLE, amount DOUBLE, amount_w2 DOUBLE, amount2_w2 DOUBLE,
-        score_sum DOUBLE, hash DOUBLE, hash2 DOUBLE);
+        segment VARCHAR, value VARCHAR, period BIGINT, known BIGINT, late BOOLEAN, model VARCHAR,
+        score DOUBLE, flagged BOOLEAN, blocked BOOLEAN, label UTINYINT, currency VARCHAR, rated BOOLEAN,
+        rows DOUBLE, weight DOUBLE, weight2 DOUBLE, priced DOUBLE, amount DOUBLE, amount_w2 DOUBLE,
+        amount2_w2 DOUBLE, score_sum DOUBLE, hash DOUBLE, hash2 DOUBLE);
     INSERT INTO state VALUES ('format', '{FORMAT}');
 """
 
@@ -100,7 +100,8 @@ def explained(path: Path) -> Iterator[None]:
         said = cause.lower()
         if "could not set lock" in said:
             raise StateInUse(
-                f"Another process is using the state in {path.parent}. Stop it, or give this one its own state_dir."
+                f"Another process is using the state in {path.parent}. "
+                "Stop it, or give this one its own state_dir."
             ) from None
         if any(sign in said for sign in ("no space left", "file too large", "quota exceeded")):
             raise UserError(
@@ -115,7 +116,7 @@ def explained(path: Path) -> Iterator[None]:
             ) from None
         if isinstance(error, duckdb.IOException | duckdb.SerializationException) or "corrupt" in said:
             raise UserError(
-                f"The state file {path} is damaged ({cause}). Move {path.parent} aside, then restore a backup "
-                "or start afresh to read the topics again."
+                f"The state file {path} is damaged ({cause}). Move {path.parent} aside, then restore a "
+                "backup or start afresh to read the topics again."
             ) from None
         raise

@@ -131,7 +131,8 @@ def _floor_among(cuts: Sequence[float]) -> str:
     half = len(cuts) // 2
     if not half:
         return number(cuts[0])
-    return f"CASE WHEN score >= {number(cuts[half])} THEN {_floor_among(cuts[half:])} ELSE {_floor_among(cuts[:half])} END"
+    upper, lower = _floor_among(cuts[half:]), _floor_among(cuts[:half])
+    return f"CASE WHEN score >= {number(cuts[half])} THEN {upper} ELSE {lower} END"
 
 
 def _cuts(scores: Sequence[float]) -> str:
