@@ -19,6 +19,11 @@ def wall_clock() -> int:
     return time.time_ns() // 1000
 
 
+def rounded_up(micros: int, step: int) -> int:
+    """An instant or a span, to the next whole number of steps."""
+    return -(-micros // step) * step
+
+
 def from_datetime(moment: datetime) -> int:
     return (moment - _EPOCH) // timedelta(microseconds=1)
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from monitor.config.settings import Config
+from monitor.events.arrays import literal
 from monitor.events.batch import Batch
 from monitor.ledger.history_query import deployments_sql, summary_sql
 from monitor.ledger.intake import Intake
@@ -54,8 +55,7 @@ class Ledger(Reader):
     def copy_to(self, path: Path) -> None:
         """For any thread: writes the ledger as it was last committed to a new file."""
         with explained(path), self._db.cursor() as cursor:
-            quoted = str(path).replace("'", "''")
-            cursor.execute(f"ATTACH '{quoted}' AS backup (TYPE duckdb)")
+            cursor.execute(f"ATTACH {literal(str(path))} AS backup (TYPE duckdb)")
             try:
                 cursor.begin()
                 cursor.execute(f"COPY FROM DATABASE {self.path.stem} TO backup")

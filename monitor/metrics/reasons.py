@@ -18,6 +18,7 @@ FLAG_NOTHING = Reason("flag_nothing", "no threshold is cheaper than flagging not
 NO_BETTER_THAN_CHANCE = Reason("no_better_than_chance", "no threshold does better than chance")
 NO_BASELINE = Reason("no_baseline", "there is no baseline to compare with")
 TOO_LARGE = Reason("too_large", "the costs are too large to add up")
+NOT_MATURE = "not_mature"  # its text gives the date
 OUTCOMES_UNKNOWN = "outcomes_unknown"  # its text gives the range that is left open
 
 

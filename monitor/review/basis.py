@@ -12,7 +12,7 @@ from monitor.events.schema import Label
 from monitor.ledger.cells import Grouping, Span
 from monitor.ledger.reader import Reader
 from monitor.review.ladder import Deployed
-from monitor.times import DAY, HOUR, WEEK
+from monitor.times import DAY, HOUR, WEEK, rounded_up
 from monitor.windows.coverage import Coverage, gap_reason
 from monitor.windows.lineage import Lineage
 from monitor.windows.weeks import summarised
@@ -80,9 +80,9 @@ def choose_basis(reader: Reader, hours: pa.Table, model: str, coverage: Coverage
         )
     if begun.max() > through >= first + WEEK + DAY:
         through = through // DAY * DAY  # whole days keep the advice steady from morning to night
-    last = min(through, _rounded_up(int(begun[begun <= through].max()), HOUR))
+    last = min(through, rounded_up(int(begun[begun <= through].max()), HOUR))
     start = max((first - 1) // DAY * DAY, reader.notes.expired_through)
-    ends = np.arange(_rounded_up(last, DAY), start, -DAY)  # of each day, newest first
+    ends = np.arange(rounded_up(last, DAY), start, -DAY)  # of each day, newest first
     if not len(ends):
         return f"The last transactions of model {model}, from {date(last)}, are older than `retention`."
 
@@ -106,7 +106,3 @@ def choose_basis(reader: Reader, hours: pa.Table, model: str, coverage: Coverage
     start, last = int(ends[busy[-1]]) - DAY, min(last, int(ends[busy[0]]))
     first, idle = max(start, first // HOUR * HOUR), (busy[-1] - busy[0] + 1 - len(busy)) * DAY
     return Basis(Span(start, last, now), first, last, max(last - first - int(idle), HOUR))
-
-
-def _rounded_up(instant: int, step: int) -> int:
-    return -(-instant // step) * step

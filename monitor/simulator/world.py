@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from monitor.metrics.normal import normal_cdf
 from monitor.metrics.tally import Flags, Floats
 from monitor.simulator.stream import Stream
 from monitor.times import DAY, HOUR, MINUTE
@@ -52,7 +53,7 @@ _WEEK_FRAUD = np.array([0.95, 0.95, 0.95, 1.0, 1.05, 1.1, 1.0])
 _WEEK_SHIFT = np.array([-0.02, -0.02, -0.02, -0.02, 0.0, 0.04, 0.05])
 
 _GRID = np.linspace(-9, 9, 36_001)
-_NORMAL_TAIL = np.array([math.erfc(z / math.sqrt(2)) / 2 for z in _GRID])
+_NORMAL_TAIL = np.array([normal_cdf(-z) for z in _GRID])
 
 
 def normal_tail(z: ArrayLike) -> Floats:

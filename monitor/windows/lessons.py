@@ -19,7 +19,7 @@ from monitor.ledger.cells import OTHER, Grouping, Span, as_tally
 from monitor.ledger.reader import Reader
 from monitor.metrics.figures import Reason
 from monitor.metrics.tally import Floats
-from monitor.times import DAY, HOUR, SECOND, WEEK
+from monitor.times import DAY, HOUR, SECOND, WEEK, rounded_up
 from monitor.windows import clumping
 from monitor.windows.blocking import blocks_undeclared
 from monitor.windows.calibration import Calibration
@@ -162,7 +162,7 @@ class Lessons:
         known = self._lineage.models
         first = min((known[model].first for model in models if model in known), default=self.time)
         if first >= self._mature_through:
-            ready = _rounded_up(_rounded_up(first, self._period) + self._config.labels.maturity, self._period)
+            ready = rounded_up(rounded_up(first, self._period) + self._config.labels.maturity, self._period)
             return Reason(NOT_LEARNED, f"{text}, which will be {moment(ready)} at the earliest")
         start = max(first, self._mature_through - _LEARNED_FROM)
         if gap := self._coverage.hiding(Span(start, self._mature_through)):
@@ -239,7 +239,7 @@ class Lessons:
         first = min((model.first for model in self._lineage.models.values()), default=end)
         if self._period < DAY:  # such lessons are read from the rows
             start = max(start, self.kept_from, end - _MOST_COHORTS * self._period)
-        start = max(_rounded_up(start, self._period), (first - 1) // self._period * self._period)
+        start = max(rounded_up(start, self._period), (first - 1) // self._period * self._period)
         ends = np.arange(start + self._period, end + 1, self._period)
         if not len(ends):
             return []
@@ -252,7 +252,3 @@ class Lessons:
 def _teacher(frauds: dict[str, float] | dict[str, int]) -> str:
     """Of a model and those before it, the newest that has seen plenty, or else the one that has seen most."""
     return max(frauds, key=lambda model: min(frauds[model], _OWN_FRAUDS))
-
-
-def _rounded_up(instant: int, step: int) -> int:
-    return -(-instant // step) * step

@@ -14,6 +14,7 @@ from monitor.metrics.curve import Curve
 from monitor.metrics.figures import Estimate, Figures, Reason
 from monitor.metrics.gap import hindsight
 from monitor.metrics.measure import MAIN_KEYS, measure
+from monitor.metrics.reasons import NOT_MATURE
 from monitor.metrics.rules import Rules
 from monitor.metrics.tally import Tally
 from monitor.metrics.unknown import with_stand_ins
@@ -110,7 +111,7 @@ class Weeks:
             partial = min(times) > start + DAY or max(times) <= start + WEEK - DAY or now < start + WEEK
             tally = as_tally(cells)
             ready = date(start + WEEK + config.labels.maturity)
-            doubt = None if mature else Reason("not_mature", f"labels are still arriving, until {ready}")
+            doubt = None if mature else Reason(NOT_MATURE, f"labels are still arriving, until {ready}")
             if gap := coverage.hiding(Span(min(times) - 1, min(max(times) + HOUR, span.end), now)):
                 doubt = gap_reason(gap)
             figures, gap_cost = _measured(tally, rules, doubt)

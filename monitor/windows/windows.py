@@ -24,7 +24,6 @@ from monitor.windows.tallies import AgeTallies, Group, Part, SpanTallies
 from monitor.windows.views import Measured, Request
 from monitor.wording import moment
 
-NOT_MATURE = "not_mature"
 _SILENCE_UNKNOWN = Reason(
     "unlabelled_unknown", "with `unlabelled: unknown`, silence does not tell how much fraud is still to come"
 )
@@ -140,7 +139,8 @@ class Windows:
             ready = f"at {moment(known.first + maturity)}" if known.first + maturity > present.now else None
         if ready is None:
             return reasons.NO_TRANSACTIONS
-        return Reason(NOT_MATURE, f"no transaction is {maturity.text} old yet; the first will be {ready}")
+        text = f"no transaction is {maturity.text} old yet; the first will be {ready}"
+        return Reason(reasons.NOT_MATURE, text)
 
     def _measured(
         self,
