@@ -8,10 +8,10 @@ from monitor.metrics.reasons import Undefined
 from monitor.metrics.rules import Rules
 from monitor.metrics.tally import Tally
 
+_MOST_POINTS = 36
 
-def curve_points(
-    tally: Tally, rules: Rules, most: int = 36
-) -> list[tuple[float, float, float, float | None]]:
+
+def curve_points(tally: Tally, rules: Rules) -> list[tuple[float, float, float, float | None]]:
     """(threshold, fpr, tpr, cost) by descending threshold, ending where everything is flagged.
 
     They are spread for both a plain and a logarithmic FPR axis, and include the cheapest threshold. Rows
@@ -22,7 +22,7 @@ def curve_points(
         return []
     tpr, fpr = curve.caught / curve.caught[-1], curve.false_alarms / curve.false_alarms[-1]
     path = tpr + fpr / 2 + np.log1p(fpr * 1e4) / np.log1p(1e4)
-    cuts = np.searchsorted(path, np.linspace(0, path[-1], most)[1:])
+    cuts = np.searchsorted(path, np.linspace(0, path[-1], _MOST_POINTS)[1:])
     try:
         costs = costs_by_cut(curve, usable_costs(curve, rules.costs))
         cuts = np.append(cuts, cheapest_cut(costs))

@@ -22,8 +22,8 @@ class Sample:
             self.score, self.fraud, self.score >= threshold, **{"amount": self.amount, **more}
         )
 
-    def row_costs(self, flagged, costs=COSTS):
-        prices = np.array(costs)[2 * ~flagged + ~self.fraud]
+    def row_costs(self, flagged):
+        prices = np.array(COSTS)[2 * ~flagged + ~self.fraud]
         return prices[:, 0] + prices[:, 1] * self.amount
 
 
