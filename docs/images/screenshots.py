@@ -9,8 +9,8 @@ import urllib.request
 from contextlib import suppress
 from pathlib import Path
 
-from tests.support.broker import free_port
 from tests.support.browser import chromium, quiet_page
+from tests.support.programs import free_port
 from tests.support.running import COMMAND
 
 WIDTH, MARGIN = 1060, 12

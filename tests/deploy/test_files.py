@@ -12,7 +12,8 @@ import yaml
 from deploy.generate import ROOT, generated
 from deploy.rules import ALL_ALERTS
 from monitor.config.load import load_config
-from tests.support.prometheus import DEPLOY, program, shipped
+from tests.support.programs import program
+from tests.support.prometheus import DEPLOY, shipped
 
 DOCKERFILE = (DEPLOY / "Dockerfile").read_text()
 

@@ -9,7 +9,7 @@ import yaml
 
 from monitor.simulator.events import all_events
 from monitor.simulator.scenarios import scenario, settings_for
-from tests.support.broker import free_port
+from tests.support.programs import free_port
 from tests.support.reviews import QUICK
 from tests.support.running import COMMAND, Running
 

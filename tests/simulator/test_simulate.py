@@ -2,11 +2,9 @@
 
 import json
 import subprocess
-import sys
 import time
 from contextlib import closing
 from datetime import datetime
-from pathlib import Path
 
 import duckdb
 import pytest
@@ -16,14 +14,14 @@ from kafka import KafkaConsumer, TopicPartition
 from monitor.config.load import load_config
 from monitor.simulator.events import all_events, times_of
 from monitor.simulator.scenarios import SCENARIOS, config_for, scenario
+from tests.support.running import COMMAND
 
-COMMAND = [str(Path(sys.executable).with_name("fraud-monitor")), "simulate"]
 SMALL = ["sudden", "--days", "3", "--per-day", "500", "--seed", "4"]
 STREAM = scenario("sudden", days=3, per_day=500, seed=4, change_day=1)
 
 
 def simulate(*arguments):
-    return subprocess.run([*COMMAND, *map(str, arguments)], capture_output=True, text=True)
+    return subprocess.run([COMMAND, "simulate", *map(str, arguments)], capture_output=True, text=True)
 
 
 def test_it_lists_the_scenarios():
@@ -96,7 +94,7 @@ def test_kafka_gets_each_event_once_and_other_peoples_topics_are_left_alone(brok
 
 def test_live_sends_the_history_and_then_keeps_to_the_clock(broker, config):
     arguments = ["quiet", "--live", "--days", "1", "--per-day", "5000", "-c", config]
-    with subprocess.Popen([*COMMAND, *arguments], stderr=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen([COMMAND, "simulate", *arguments], stderr=subprocess.PIPE, text=True) as process:
         try:
             assert any("in real time" in line for line in process.stderr)
             sent = messages(broker, f"{config.parent.name}-scores")

@@ -8,7 +8,6 @@ with Broker() as broker:
 import itertools
 import json
 import os
-import secrets
 import shutil
 import socket
 import subprocess
@@ -20,6 +19,8 @@ from pathlib import Path
 import pytest
 from kafka import KafkaAdminClient, KafkaProducer
 from kafka.errors import KafkaError, TopicAlreadyExistsError
+
+from tests.support.programs import free_port, unavailable
 
 JARS = Path(os.environ.get("KAFKA_JARS", "~/.cache/fraud-monitor/kafka")).expanduser()
 LARGEST_MESSAGE = 64 * 2**20
@@ -48,15 +49,6 @@ _SETTINGS = {
 }
 
 
-def free_port():
-    """From below the range of outgoing connections, one of which could take it before the server starts."""
-    for _ in range(100):
-        with suppress(OSError), socket.socket() as probe:
-            probe.bind(("127.0.0.1", 12_000 + secrets.randbelow(20_000)))
-            return probe.getsockname()[1]
-    raise RuntimeError("No port is free")
-
-
 def why_no_broker():
     if shutil.which("java") is None:
         return "Apache Kafka needs Java 17, and `java` is not on PATH"
@@ -68,7 +60,7 @@ def why_no_broker():
 
 def require_broker():
     if reason := why_no_broker():
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(reason)
+        unavailable(reason)
 
 
 class Broker:

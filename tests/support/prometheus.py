@@ -1,8 +1,6 @@
 """A real Prometheus and Alertmanager on loopback, with the shipped configs made impatient."""
 
 import json
-import os
-import shutil
 import subprocess
 import threading
 import time
@@ -12,19 +10,11 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 from urllib.parse import urlencode
 
-import pytest
 import yaml
 
-from tests.support.broker import free_port
+from tests.support.programs import free_port, program
 
 DEPLOY = Path(__file__).parents[2] / "deploy"
-
-
-def program(*names):
-    """The path of the first that is installed."""
-    if path := next(filter(None, map(shutil.which, names)), None):
-        return path
-    return (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"`{names[0]}` is not on PATH")
 
 
 def promtool(*arguments, **options):

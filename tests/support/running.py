@@ -17,7 +17,7 @@ from urllib.parse import urlsplit
 
 import yaml
 
-from tests.support.broker import free_port
+from tests.support.programs import free_port
 
 COMMAND = Path(sys.executable).with_name("fraud-monitor")
 
