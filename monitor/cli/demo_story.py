@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from monitor.cli.printing import cells, print_alerts, table, terminal
+from monitor.cli.printing import print_alerts
+from monitor.cli.terminal import cells, table, terminal
 from monitor.metrics.figures import Figures
 from monitor.simulator.population import population
 from monitor.simulator.stream import Stream

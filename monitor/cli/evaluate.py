@@ -62,7 +62,7 @@ def evaluate(
 
 def _print(report: "Report") -> None:
     from monitor.cli.figure_table import figure_table
-    from monitor.cli.printing import terminal
+    from monitor.cli.terminal import terminal
     from monitor.evaluation.result import verdict
     from monitor.metrics.catalogue import score_text
     from monitor.wording import percent

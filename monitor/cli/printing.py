@@ -1,16 +1,15 @@
 """A snapshot in the terminal."""
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from itertools import groupby
 from typing import Any
 
-from rich import box
 from rich.console import Console
 from rich.padding import Padding
-from rich.table import Table
 
 from monitor.alerts.alert import Alert
+from monitor.cli.terminal import cells, table, terminal
 from monitor.config.settings import Config
 from monitor.metrics.catalogue import CATALOGUE, score_text
 from monitor.metrics.figures import Figures
@@ -27,35 +26,6 @@ _VIEW_MEANINGS = (
     "mature: the truth, late. observed: labels so far, which flatter. nowcast: what mature will say. "
     "label_free: from scores alone."
 )
-
-
-def terminal() -> Console:
-    """Users' text is never read as markup, and a pipe gets whole lines."""
-    console = Console(markup=False, highlight=False, emoji=False)
-    if not console.is_terminal:
-        console.width = 120
-    return console
-
-
-def table(title: str, first: str, *headers: str) -> Table:
-    made = Table(
-        title=title,
-        title_justify="left",
-        title_style="bold",
-        box=box.SIMPLE_HEAD,
-        pad_edge=False,
-        collapse_padding=True,
-    )
-    made.add_column(first, overflow="fold")
-    for header in headers:
-        made.add_column(header, justify="right", overflow="fold")
-    return made
-
-
-def cells(figures: Figures, keys: Iterable[str]) -> list[str]:
-    return [
-        CATALOGUE[key].format(figures.metrics[key].value) if key in figures.metrics else "-" for key in keys
-    ]
 
 
 def print_snapshot(snapshot: Snapshot, config: Config, as_json: bool) -> None:

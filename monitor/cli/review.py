@@ -38,7 +38,7 @@ def review(
     as_json: AsJson = False,
 ) -> None:
     """Say whether the threshold should move and what that is worth, and write the weekly review page."""
-    from monitor.cli.printing import terminal
+    from monitor.cli.terminal import terminal
     from monitor.config.load import load_config
 
     fetch = _reviewed(load_config(config_path), scores, labels, model, instant(until))

@@ -116,7 +116,6 @@ def _to_files(stream: "Stream", directory: Path, file_format: Format, overwrite:
 
 def _to_kafka(stream: "Stream", servers: str | None, path: Path | None, live: bool) -> None:
     import logging
-    import signal
 
     import yaml
 
@@ -136,7 +135,6 @@ def _to_kafka(stream: "Stream", servers: str | None, path: Path | None, live: bo
 
     log = logging.getLogger(__name__)
     logging.getLogger("kafka").setLevel(logging.CRITICAL)  # it logs each retry; the failure is told once
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # a container's first process has no default
     told = None
     for through in send(stream, config, live):
         stage = "live" if through > wall_clock() - MINUTE else (through + 1 - stream.start) // WEEK
