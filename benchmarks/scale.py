@@ -80,7 +80,7 @@ def fill(folder, rows, days):
         publisher = Publisher(Board(config, None, None), engine.snapshot)
         for began, batch in batches(config, rows, days, start):
             engine.cycle(batch)
-            publisher.turn(changed=True, idle=False)
+            publisher.turn(changed=True, idle=False, backlog=batch.in_backlog)
             spent += time.perf_counter() - began
             events += len(batch.scores) + len(batch.labels)
             read = ledger.notes.counts["scores"]

@@ -16,7 +16,6 @@ from monitor.windows.weeks import Weeks
 from monitor.windows.windows import Windows
 
 # Many ticks cost the detectors little more than one, and come out the same. So in a backlog they wait.
-_BACKLOG_ROWS = 50_000
 _MOST_UNJUDGED_ROWS = 4_000_000
 
 
@@ -54,7 +53,7 @@ class Engine:
             self.ledger.save("positions", self.positions)
             self.ledger.save("clock", vars(self.clock))
             self._unjudged = (self._unjudged or 0) + len(batch.scores)
-            if len(batch.scores) < _BACKLOG_ROWS or self._unjudged >= _MOST_UNJUDGED_ROWS:
+            if not batch.in_backlog or self._unjudged >= _MOST_UNJUDGED_ROWS:
                 self._judge()
 
     @property

@@ -91,7 +91,8 @@ def run(config: Config, source: Source) -> None:
             publisher = Publisher(board, engine.snapshot)
             for batch in engine.consume(source):
                 alerts_changed = engine.watch(source.reading(), wall_clock())
-                publisher.turn(changed=batch is not None or alerts_changed, idle=batch is None)
+                changed, backlog = batch is not None or alerts_changed, batch is not None and batch.in_backlog
+                publisher.turn(changed=changed, idle=batch is None, backlog=backlog)
                 backups.serve()
                 copies.turn(board.snapshot)
                 if stop.is_set():

@@ -9,6 +9,8 @@ import pyarrow as pa
 from monitor.events.schema import LABELS, REJECTS
 from monitor.times import DUSK
 
+_LARGE = 20_000
+
 
 @dataclass(frozen=True)
 class Gap:
@@ -35,3 +37,8 @@ class Batch:
     held_at: int = DUSK
     # A source that sees its whole stream, as files do, tells the time itself.
     now: int | None = None
+
+    @property
+    def in_backlog(self) -> bool:
+        """It is large, and more is waiting."""
+        return len(self.scores) >= _LARGE and (self.held_at < DUSK or self.now is not None)
