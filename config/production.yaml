@@ -1,5 +1,5 @@
 # A fuller example: nested fields, a secured broker, two label feeds, costs and limits.
-# Every setting is in docs/config.md. `fraud-monitor check -c THIS_FILE` tests it against real messages.
+# docs/config.md leads to every setting. `fraud-monitor check -c THIS_FILE` tests it against real messages.
 
 kafka:
   bootstrap_servers: [kafka-1.example.com:9093, kafka-2.example.com:9093]

@@ -6,5 +6,6 @@ sections    candidates, the last change, calibration, segments; `models` sets th
 review      all of it together, and its JSON
 words       the verdict in plain language
 page        the HTML, with `plots` for the data behind its plots; `spreadsheet` is the CSV
+html        templates and styles, which `evaluate` and the status page use too
 desk        reviews of a running monitor: one at a time, and a copy each week
 """

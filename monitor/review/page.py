@@ -1,4 +1,4 @@
-"""The review as one self-contained HTML page, and the parts of it that one labelled file supports."""
+"""The review as one self-contained HTML page, or as its CSV or JSON."""
 
 import json
 from base64 import b64encode

@@ -1,4 +1,4 @@
-"""The parts of a review below the verdict: candidates, the last change, calibration, segments and models."""
+"""The parts of a review below the verdict: candidates, the last change, calibration and segments."""
 
 from dataclasses import dataclass
 from typing import Any, NamedTuple

@@ -1,1 +1,1 @@
-"""HTTP: the Prometheus collector, the snapshot and the status page."""
+"""HTTP and Prometheus: the server and its client, the collector, the backfill and the status page."""

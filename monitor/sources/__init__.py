@@ -1,1 +1,1 @@
-"""Kafka and files: batches of events, and the positions they were read from."""
+"""Kafka, files and watched directories: batches of events, and the positions they were read from."""
