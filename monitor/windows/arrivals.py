@@ -1,6 +1,7 @@
 """At what ages each feed brings its labels, and so which transactions a gap in it could touch."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -8,13 +9,15 @@ import numpy as np
 from monitor.events.batch import Gap
 from monitor.events.schema import Label
 from monitor.ledger.cells import Grouping, Span
-from monitor.ledger.reader import Reader
+from monitor.ledger.reader import ACTIVITY_PERIOD, Reader
 from monitor.metrics.tally import Floats
 from monitor.times import DAWN
+from monitor.windows.rhythm import Pulse
 
 _KINDS = 6  # declined, legitimate and fraud, each flagged or not
 _STEPS = 240  # in a maturity
 _LEAST_WATCHED = 0.2
+_FEWEST_OLD, _BACKLOG = 3, 0.6  # labels, and their share of those due
 
 
 @dataclass(frozen=True)
@@ -65,3 +68,22 @@ class Arrivals:
         due = np.maximum(everything @ stamped(DAWN, known_by), 1e-9)
         share: Floats = own @ stamped(gap.start, np.minimum(known_by, gap.end)) / due
         return share
+
+
+def brought_backlog(ledger: Reader, feed: str, scores: Pulse, began: int, known_by: int) -> bool:
+    """Whether a new feed labels transactions that were mature before it `began` about as often as any.
+
+    An export stamped with the time it was made does. A feed that began late has missed those labels.
+    """
+    start = max(int(scores.times[0]) - ACTIVITY_PERIOD, known_by - ledger.config.kept_for)
+    mature = min(began - ledger.config.labels.maturity, int(scores.times[-1]))
+    if mature <= start:
+        return False
+    edges = [start, (start + mature) // 2, mature, began]
+    labels, rows = np.zeros(3), np.zeros(3)
+    for part, (after, through) in enumerate(pairwise(edges)):
+        cells = ledger.tally(Span(after, through, known_by), Grouping(cells=None, models=(), moves_only=True))
+        own = (cells["feed"].to_numpy() == feed) & (cells["label"].to_numpy() != Label.NONE)
+        labels[part], rows[part] = cells["rows"].to_numpy()[own].sum(), scores.events(after, through)
+    due = labels.sum() * rows[:2] / max(rows.sum(), 1)
+    return bool(labels[:2].sum() >= _FEWEST_OLD and np.all(labels[:2] >= _BACKLOG * due - np.sqrt(due)))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,7 @@ from monitor.ledger.reader import ACTIVITY_PERIOD, Reader
 from monitor.metrics.figures import Reason
 from monitor.metrics.tally import Flags, Floats
 from monitor.times import DAWN, DAY, DUSK, SECOND, iso
-from monitor.windows.arrivals import Arrivals
+from monitor.windows.arrivals import Arrivals, brought_backlog
 from monitor.windows.grouped import split
 from monitor.windows.rhythm import CATCH_UP_TIME, Pulse, Rhythm
 from monitor.wording import moment
@@ -112,7 +112,7 @@ class Feeds:
         self._cycle: int | None = None
         self._expired = DAWN
         self._last: Coverage | None = None
-        self._grounds: tuple[int, list[Gap]] = DAWN, []
+        self._grounds: tuple[int, list[Gap], list[str]] = DAWN, [], []
         self._pulses: dict[str, Pulse] = {}
         self._arrivals: dict[int, Arrivals] = {}
         self._verdicts: dict[tuple[str, int], bool] = {}
@@ -122,19 +122,30 @@ class Feeds:
         self._read()
         judged, notes = as_of // ACTIVITY_PERIOD * ACTIVITY_PERIOD, self._ledger.notes
         lost = [gap for gap in self._ledger.gaps if gap.start < as_of]
-        grounds = (min(notes.replayed_through, judged), lost)
+        grounds = (min(notes.replayed_through, judged), lost, self._arriving(judged, as_of))
         if self._last is None or (self._last.as_of, self._grounds) != (judged, grounds):
             self._last, self._grounds = self._judge(judged, *grounds), grounds
         return replace(self._last, as_of=as_of)
 
-    def _judge(self, judged: int, replayed: int, lost: Sequence[Gap]) -> Coverage:
+    def _arriving(self, judged: int, as_of: int) -> list[str]:
+        """The feeds whose first labels came after `judged`, and brought their backlog."""
+        scores = self._pulses.get(SCORES_FEED, _SILENT).through(judged)
+        return [
+            feed
+            for feed, pulse in self._pulses.items()
+            if len(scores.times)
+            and pulse.times[:1].tolist() == [judged + ACTIVITY_PERIOD]
+            and brought_backlog(self._ledger, feed, scores, as_of, as_of)
+        ]
+
+    def _judge(self, judged: int, replayed: int, lost: Sequence[Gap], arriving: Sequence[str]) -> Coverage:
         pulses = {feed: pulse.through(judged) for feed, pulse in self._pulses.items()}
         scores = pulses.pop(SCORES_FEED, _SILENT)
         heard = {feed: pulse for feed, pulse in pulses.items() if len(pulse.times)}
         arrivals = cache(lambda: self._arrivals_by(judged, scores))
 
         # Files bring their labels as one feed or in a column, whichever feeds the config lists for `run`.
-        from_files = heard.keys() & self._ledger.notes.replayed_feeds
+        from_files = {*heard, *arriving} & set(self._ledger.notes.replayed_feeds)
         labelled_files = replayed > DAWN and (bool(from_files) or self._labels_in_column())
         feeds = []
         for feed in sorted({*heard, *self._max_silence}):
@@ -142,7 +153,7 @@ class Feeds:
             retired = feed not in self._max_silence and replayed < judged
             if feed in heard or expected_from < judged:
                 rhythm = Rhythm(heard.get(feed, _SILENT), scores, self._maturity, self._max_silence.get(feed))
-                gaps = self._gaps(feed, rhythm, expected_from, judged, arrivals)
+                gaps = [] if feed in arriving else self._gaps(feed, rhythm, expected_from, judged, arrivals)
                 gaps = [gap for gap in gaps if not (retired and gap.end == DUSK)]
                 gaps += [gap for gap in lost if gap.feed == feed]
                 feeds.append(_health(feed, rhythm, gaps))
@@ -164,10 +175,11 @@ class Feeds:
             return [Gap(feed, start, DUSK, NEVER_HEARD)] if waited else []
 
         gaps = []
+        backlog = partial(brought_backlog, self._ledger, feed, scores, int(times[0]), as_of)
         if (
             times[0] - start > rhythm.shortest_gap
             and times[0] - start > rhythm.limit(len(times) - 1)  # spares reading the arrivals
-            and rhythm.began_late(start, as_of, *arrivals().shares(feed))
+            and rhythm.began_late(start, as_of, *arrivals().shares(feed), backlog)
         ):
             gaps.append(Gap(feed, start, int(times[0]) - ACTIVITY_PERIOD, BEGAN_LATE))
         for index in np.flatnonzero(rhythm.labels.silences > rhythm.shortest_gap).tolist():

@@ -1,5 +1,6 @@
 """Which silences of a label feed are its rhythm, and which are gaps. It is slow to call one a gap."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -110,7 +111,9 @@ class Rhythm:
             return False
         return not (over and self._caught_up(start, end, as_of, missing, labels / lasted))
 
-    def began_late(self, expected_from: int, as_of: int, ages: Floats, shares: Floats) -> bool:
+    def began_late(
+        self, expected_from: int, as_of: int, ages: Floats, shares: Floats, backlog: Callable[[], bool]
+    ) -> bool:
         """Whether labels were due before the first came, given the `shares` of them that come at `ages`."""
         last, began = len(self.labels.times) - 1, int(self.labels.times[0])
         flowing = self.scores.flowing(expected_from, began)
@@ -119,8 +122,8 @@ class Rhythm:
             return False
         settled = began + self._catch_up_time(began - expected_from)
         until = min(as_of, settled + _MEMORY, max(int(self.scores.times[-1]), settled + self.maturity))
-        if until <= settled:
-            return flowing > self.maturity
+        if until <= settled:  # it has shown no pace yet
+            return flowing > self.maturity and not backlog()
         rate = self.labels.events(settled, until) / (until - settled)
         # Traffic that began as a trickle owes few labels.
         trickle = self.scores.events(expected_from, began) / flowing * self.scores.flowing(began, until)

@@ -130,6 +130,24 @@ def test_a_feed_that_began_after_the_scores(tmp_path):
     assert (watched.codes("mature")["auc"], "auc" in watched.values("observed")) == ("label_gap", True)
 
 
+@pytest.mark.parametrize("stamp", [40, 40.002, 43.5], ids=["midnight", "within five minutes", "later"])
+def test_labels_all_stamped_when_they_were_exported_leave_no_gap(tmp_path, stamp):
+    scores, labels = traffic(days=40)
+    watched = Watched(tmp_path, labels={"maturity": "10d", "feeds": [{"topic": "chargebacks"}]})
+    stamps = np.full_like(labels["timestamp"], day(stamp))
+    watched.send(scores, labels | {"timestamp": stamps}, through=day(stamp))
+    assert gaps(watched) == []
+    assert "auc" in watched.values("mature")
+
+
+@pytest.mark.parametrize("delay", [(0, 10), (0, 13), (15, 15.1)])
+def test_the_first_labels_of_a_late_feed_are_no_backlog(tmp_path, delay):
+    scores, labels = traffic(delay=delay)
+    watched = Watched(tmp_path, labels={"maturity": "10d"})
+    watched.send(scores, outside(labels, -1, 39), through=day(40))
+    assert gaps(watched) == [("began_late", 0, 39)]
+
+
 def test_a_pause_in_the_scores_explains_a_later_one_in_the_labels(tmp_path):
     scores, labels = traffic(delay=(7, 7.2))
     made = outside(scores, 30, 35)
