@@ -197,3 +197,10 @@ def test_a_short_row_in_a_very_wide_file(replay):
     features = "".join(f"f{column}," for column in range(1500))
     [batch] = replay(features + HEADER + features + FIRST + SECOND)
     assert (len(batch.scores), batch.rejects["reason"].to_pylist()) == (1, ["malformed_row"])
+
+
+@pytest.mark.parametrize("content", ["", "\n"])
+def test_an_empty_labels_file_holds_no_labels(replay, caplog, content):
+    batches = replay(CLEAN, content)
+    assert (len(joined(batches, "scores")), len(joined(batches, "labels"))) == (2, 0)
+    assert "holds no labels" in caplog.text

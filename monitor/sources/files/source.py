@@ -49,7 +49,10 @@ class FileSource:
         )
         self._files = [FileDecoder(path, config, None, column) for path in _matching(scores)]
         for path in _matching(labels) if labels else []:
-            self._files.append(FileDecoder(path, config, _as_written(path, feed, config)))
+            if _blank(path):
+                _log.warning("%s holds no labels. If it should, check the export that made it.", path)
+            else:
+                self._files.append(FileDecoder(path, config, _as_written(path, feed, config)))
         self._schemas = {
             "scores": scores_schema(config.segments),
             "labels": LABELS,
@@ -182,6 +185,11 @@ class FileSource:
                 taken = ends
             tables = {kind: table[taken[kind] :] for kind, table in tables.items()}
         yield tables, now
+
+
+def _blank(path: Path) -> bool:
+    """JSON Lines has no header, so this is how it says that there are no rows."""
+    return path.is_file() and path.stat().st_size <= len("\r\n") and not path.read_bytes().strip()
 
 
 def _as_written(path: Path, feed: Feed, config: Config) -> Feed:
