@@ -190,6 +190,10 @@ class Labels(_LabelReading):
     all_fraud: bool = False  # of label files that have no `is_fraud` column
     feeds: list[Feed] = Field(default_factory=lambda: [Feed(topic="labels")])
 
+    @property
+    def silence_is_legit(self) -> bool:
+        return self.unlabelled == "legit"
+
     def completed(self, feed: Feed) -> Feed:
         """The feed, with these settings wherever it has none of its own."""
         return feed.model_copy(update=_layered(feed, self))

@@ -40,7 +40,7 @@ def cohorts_sql(config: Config, span: Span, selection: Selection, summarised: in
     Beside them are `outcome`, `currency`, `rated` and the SUMS. A fraud is `misranked` by the share of its
     day's and scope's transactions that outscored it.
     """
-    silence = "NOT blocked" if config.labels.unlabelled == "legit" else "false"
+    silence = "NOT blocked" if config.labels.silence_is_legit else "false"
     flags = "FROM cells" if selection.threshold is None else _flagged_anew(selection.threshold)
     return f"""
         WITH cells AS ({_cells(config, span, selection, summarised)}),

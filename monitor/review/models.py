@@ -10,7 +10,6 @@ from monitor.review.study import Evidence
 from monitor.windows.blocking import UNDECLARED_BLOCKING, blocks_undeclared
 from monitor.windows.grouped import split
 from monitor.windows.lineage import Lineage
-from monitor.windows.rules import rules_of
 from monitor.windows.weeks import summarised
 
 _KEYS = ("auc", "tpr", "fpr", "tpr_at_fpr", "cost_per_transaction")
@@ -50,4 +49,4 @@ def side_by_side(evidence: Evidence, lineage: Lineage) -> list[ModelRow]:
 def any_blocks_undeclared(reader: Reader, span: Span) -> bool:
     """What one model silently declines has no label for the others either."""
     parts = split(summarised(reader, span, Grouping()), ["model"]).values()
-    return any(blocks_undeclared(as_tally(part), rules_of(reader.config).silence_is_legit) for part in parts)
+    return any(blocks_undeclared(as_tally(part), reader.config.labels.silence_is_legit) for part in parts)

@@ -81,7 +81,7 @@ _AT_THRESHOLD = (
 def study(reader: Reader, model: str, basis: Basis, deployed: Deployed) -> Study:
     config = reader.config
     fine = of_model(summarised(reader, basis.span, Grouping(models=(model,))), model)
-    undeclared = blocks_undeclared(as_tally(fine), rules_of(config).silence_is_legit)
+    undeclared = blocks_undeclared(as_tally(fine), config.labels.silence_is_legit)
     evidence = Evidence(reader, model, basis, deployed, undeclared)
     binned = evidence.tally(fine)
 

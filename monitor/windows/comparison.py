@@ -77,7 +77,7 @@ def compare_models(
         if not len(pairs):
             continue
         label, blocked = pairs["label"].to_numpy(), pairs["blocked"].to_numpy()
-        known = (label != Label.NONE) | (~blocked & (ledger.config.labels.unlabelled == "legit"))
+        known = (label != Label.NONE) | (~blocked & ledger.config.labels.silence_is_legit)
         second, first, weight = (pairs[name].to_numpy()[known] for name in ("second", "first", "weight"))
         compared = None if doubt else compare(second, first, label[known] == Label.FRAUD, weight)
         result = _allowing_for(clumps, compared) if compared else doubt or _TOO_FEW

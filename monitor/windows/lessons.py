@@ -73,7 +73,7 @@ class Lessons:
         self._config = config = ledger.config
         self.time = coverage.as_of
         self._period = lesson_period(config)
-        self._silence_is_legit = config.labels.unlabelled == "legit"
+        self._silence_is_legit = config.labels.silence_is_legit
         self._models = tuple(lineage.models)
         self.kept_from = self.time + self._period - config.kept_for
         self._mature_through = (self.time - config.labels.maturity) // self._period * self._period

@@ -10,7 +10,7 @@ def rules_of(config: Config) -> Rules:
     return Rules(
         costs=costs_of(config.costs),
         max_fpr=config.figures.max_fpr,
-        silence_is_legit=config.labels.unlabelled == "legit",
+        silence_is_legit=config.labels.silence_is_legit,
         probabilities=bounds is not None and bounds[0] >= 0 and bounds[1] <= 1,
     )
 

@@ -40,8 +40,8 @@ class Watched:
         watched.follow(stream, until)
         return watched
 
-    def follow(self, stream, until=None, step=None):
-        for _ in self.engine.consume(SimulatedSource(stream, self.config, step, until)):
+    def follow(self, stream, until=None):
+        for _ in self.engine.consume(SimulatedSource(stream, self.config, None, until)):
             pass
 
     def send(self, scores=None, labels=None, *, through, live=False, feed=None, gaps=()):
