@@ -15,11 +15,9 @@ import tempfile
 import time
 from collections import Counter, defaultdict
 from contextlib import closing
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import pyarrow as pa
 import yaml
 
 from benchmarks.files import PEERS, PEERS_PYTHON
@@ -34,19 +32,14 @@ OURS = "fraud-monitor"
 BASELINE, YEAR = 28, 365
 QUIET_YEARS = {2000: 22, 5000: 11, 20_000: 6, 200_000: 1}  # by transactions a day
 DRIFTS = {2: 21, 1: 9}  # streams, by frauds on one card
-BATCH_ROWS = 500_000
 
 
 def our_alerts(stream):
     config = config_for(stream)
     with tempfile.TemporaryDirectory() as folder, closing(Ledger(Path(folder), config)) as ledger:
-        engine, held = Engine(ledger), []
-        for batch in SimulatedSource(stream, config).batches({}):
-            held.append(batch)
-            if sum(len(each.scores) for each in held) >= BATCH_ROWS or batch.now == stream.end:
-                scores, labels = zip(*((each.scores, each.labels) for each in held), strict=True)
-                engine.cycle(replace(batch, scores=pa.concat_tables(scores), labels=pa.concat_tables(labels)))
-                held = []
+        engine = Engine(ledger)
+        for _ in engine.consume(SimulatedSource(stream, config)):
+            pass
         return engine.alerts.all()
 
 

@@ -19,7 +19,7 @@ from monitor.simulator.source import SimulatedSource
 from monitor.simulator.stream import Change, Stream
 from monitor.sources.source import Reading
 from monitor.times import DAY, HOUR, MINUTE
-from tests.support.data_alerts import alerts_of, days, only
+from tests.support.data_alerts import alerts_of, consume, days, only
 
 QUIET = Stream(days=36, per_day=3000, fraud_rate=0.05, missed_delay=3 * DAY, maturity=10 * DAY, change_day=26)
 DROP = replace(QUIET, change=Change(new_pattern=0.5))
@@ -173,8 +173,8 @@ def test_labels_in_a_column_of_the_scores(tmp_path, unlabelled):
     config = config_for(DROP, labels=labels, segments=[], alerts=only(*GAUGES, baseline="14d"), costs=None)
     with closing(Ledger(tmp_path, config)) as ledger:
         engine = Engine(ledger)
-        for batch in SimulatedSource(DROP, config_for(DROP, segments=[])).batches({}):
-            engine.cycle(replace(batch, **in_column(batch)))
+        batches = SimulatedSource(DROP, config_for(DROP, segments=[])).batches({})
+        consume(engine, (replace(batch, **in_column(batch)) for batch in batches))
         snapshot = engine.snapshot()
     assert sorted(alert.name for alert in snapshot.alerts) == ["AucDrop", "MissedFraudRise", "RecallDrop"]
     assert all(26 < days(DROP, alert)[0] <= 31 for alert in snapshot.alerts)

@@ -34,10 +34,10 @@ def fired(lineage=LIVE, **settings):
     return lifecycle
 
 
-def test_each_alert_has_a_setting_and_no_two_detectors():
+def test_each_alert_has_a_setting_and_one_detector():
     assert sorted(ALERTS) == sorted(get_args(AlertName))
     detected = [name for detector in DETECTORS for name in detector.names]
-    assert len(detected) == len(ALERTS.keys() & detected)
+    assert sorted(detected) == sorted(ALERTS)
     assert {ALERTS[name].kind for alert in ALERTS.values() for name in alert.explains} == {"performance"}
 
 

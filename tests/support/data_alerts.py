@@ -2,6 +2,7 @@
 
 from contextlib import closing
 from dataclasses import replace
+from types import SimpleNamespace
 from typing import get_args
 
 from monitor.config.alerts import AlertName
@@ -17,13 +18,19 @@ def only(*names, **settings):
     return {"severity": {name: "off" for name in get_args(AlertName) if name not in names}, **settings}
 
 
+def consume(engine, batches):
+    """To the end of a generator, where the detectors catch up with a backlog."""
+    for _ in engine.consume(SimpleNamespace(batches=lambda _positions: batches)):
+        pass
+
+
 def alerts_of(folder, stream, *, step=None, until=None, tamper=None, **sections):
     """Carries on from any state in the folder. `tamper` changes each batch on its way in."""
     config = config_for(stream, **{"segments": []} | sections)
     with closing(Ledger(folder, config)) as ledger:
         engine = Engine(ledger)
-        for batch in SimulatedSource(stream, config, step, until).batches(dict(engine.positions)):
-            engine.cycle(replace(batch, **tamper(batch)) if tamper else batch)
+        batches = SimulatedSource(stream, config, step, until).batches(dict(engine.positions))
+        consume(engine, (replace(batch, **tamper(batch)) if tamper else batch for batch in batches))
         return engine.alerts.all()
 
 
