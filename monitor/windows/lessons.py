@@ -38,6 +38,7 @@ _LEARNED_FROM = 5 * WEEK
 _LOOK_BACK = 52 * WEEK  # for those weeks, where a gap has spoiled the latest
 _MOST_COHORTS = 2000
 _LEAST_PERIODS = 3
+_MOSTLY_IN_TIME = 0.8  # of the mature frauds
 _OWN_FRAUDS = 200  # with so many, a model stops borrowing
 
 
@@ -229,10 +230,22 @@ class Lessons:
     def _read(self, spans: Sequence[Span], grouping: Grouping) -> dict[tuple[str, ...], pa.Table]:
         if not spans:
             return {}
-        read = self._ledger.history if self._period == DAY else self._ledger.tally
-        grouping = replace(grouping, models=self._models, at_maturity=True)
-        cells = pa.concat_tables(read(span, grouping) for span in spans)
+        cells = self._cells(spans, replace(grouping, models=self._models, at_maturity=self._labelled_in_time))
         return split(cells, ["model", "value"] if grouping.segment else ["model"])
+
+    def _cells(self, spans: Sequence[Span], grouping: Grouping) -> pa.Table:
+        read = self._ledger.history if self._period == DAY else self._ledger.tally
+        return pa.concat_tables(read(span, grouping) for span in spans)
+
+    @cached_property
+    def _labelled_in_time(self) -> bool:
+        """If not, as in an export stamped when it was made, the labels known at maturity understate fraud."""
+
+        def frauds(at_maturity: bool) -> float:
+            cells = self._cells(self._mature_spans, Grouping(None, (), at_maturity=at_maturity))
+            return float(cells["rows"].to_numpy() @ (cells["label"].to_numpy() == Label.FRAUD))
+
+        return not self._mature_spans or frauds(True) >= _MOSTLY_IN_TIME * frauds(False)
 
     def _clean_spans(self, start: int, end: int, most: int = _LOOK_BACK) -> list[Span]:
         """The stretches whose labels no gap hides; of those, the latest that add up to `most`."""

@@ -140,6 +140,15 @@ def test_labels_all_stamped_when_they_were_exported_leave_no_gap(tmp_path, stamp
     assert "auc" in watched.values("mature")
 
 
+@pytest.mark.parametrize("until", [40, 44])
+def test_such_an_export_teaches_the_calibration_with_all_its_labels(tmp_path, until):
+    scores, labels = traffic(days=40)
+    watched = Watched(tmp_path, labels={"maturity": "10d"})
+    stamps = np.full_like(labels["timestamp"], day(40))
+    watched.send(scores, labels | {"timestamp": stamps}, through=day(until))
+    assert watched.values("label_free")["fraud_rate"] == pytest.approx(0.1, abs=0.015)
+
+
 @pytest.mark.parametrize("delay", [(0, 10), (0, 13), (15, 15.1)])
 def test_the_first_labels_of_a_late_feed_are_no_backlog(tmp_path, delay):
     scores, labels = traffic(delay=delay)
