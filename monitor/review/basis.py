@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from monitor.errors import UserError
 from monitor.events.schema import Label
@@ -105,4 +106,12 @@ def choose_basis(reader: Reader, hours: pa.Table, model: str, coverage: Coverage
         return f"Model {model} has no transactions in the mature weeks."
     start, last = int(ends[busy[-1]]) - DAY, min(last, int(ends[busy[0]]))
     first, idle = max(start, first // HOUR * HOUR), (busy[-1] - busy[0] + 1 - len(busy)) * DAY
-    return Basis(Span(start, last, now), first, last, max(last - first - int(idle), HOUR))
+    length = max(last - first - int(idle), _in_batches(begun[(begun > start) & (begun <= last)]), HOUR)
+    return Basis(Span(start, last, now), first, last, length)
+
+
+def _in_batches(times: NDArray[np.int64]) -> int:
+    """Stamped with only a date, or scored once a night, each batch stands for the time between two."""
+    hours = np.unique((times - 1) // HOUR)
+    spacings = np.sort(np.diff(hours))
+    return len(hours) * int(spacings[(len(spacings) - 1) // 2]) * HOUR if len(spacings) > 1 else 0

@@ -99,6 +99,8 @@ def study(reader: Reader, model: str, basis: Basis, deployed: Deployed) -> Study
         daily_flags, flags_today = np.maximum(daily_flags, recent[0]), recent[1]
     bounds = bounds_of(ladder, config.review, daily_flags, flags_today)
     numbers = cells["period"].to_numpy() // stretch
+    if len(np.unique(numbers % 2)) == 1:  # batches that all fall on one side take turns instead
+        numbers = np.unique(numbers, return_inverse=True)[1]
     parts = Parts(
         halves=[evidence.ladder(cells.filter(numbers % 2 == side), grid) for side in (0, 1)],
         stretches=[evidence.ladder(cells.filter(numbers == number), grid) for number in np.unique(numbers)],

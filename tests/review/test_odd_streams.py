@@ -113,3 +113,12 @@ def test_under_blocking_a_limit_still_raises_the_threshold_at_an_unknown_cost(re
     )
     assert (said["verdict"], said["weekly_saving"]) == ("raise", None)
     assert 27 < (said["recommended_threshold"] <= CHANCE).sum() / 14 <= 30
+
+
+@pytest.mark.parametrize("days", [3, 14])
+def test_transactions_with_only_a_date_are_priced_by_whole_days(review, days):
+    stamps = START + (np.arange(ROWS) % days + 1) * DAY - 1
+    _, said = review(CHANCE, {"threshold": 0.95}, timestamp=stamps.astype("datetime64[us]"))
+    saved = cost(CHANCE >= 0.95) - cost(said["recommended_threshold"] <= CHANCE)
+    assert said["verdict"] == "lower"
+    assert said["weekly_saving"]["value"] == pytest.approx(saved * 7 / days, rel=0.04)
