@@ -28,11 +28,12 @@ class Basis:
     first: int  # the stretch of it that has traffic
     last: int
     length: int  # of that stretch, less any days with no traffic
+    days_a_week: int = 7  # fewer where some weekdays never have traffic
 
     @property
     def weekly(self) -> float:
         """Turns its totals into weekly figures."""
-        return WEEK / self.length
+        return self.days_a_week * DAY / self.length
 
 
 def of_model(cells: pa.Table, model: str) -> pa.Table:
@@ -107,7 +108,9 @@ def choose_basis(reader: Reader, hours: pa.Table, model: str, coverage: Coverage
     start, last = int(ends[busy[-1]]) - DAY, min(last, int(ends[busy[0]]))
     first, idle = max(start, first // HOUR * HOUR), (busy[-1] - busy[0] + 1 - len(busy)) * DAY
     length = max(last - first - int(idle), _in_batches(begun[(begun > start) & (begun <= last)]), HOUR)
-    return Basis(Span(start, last, now), first, last, length)
+    weekdays = len(np.unique(busy % 7))
+    rests = len(busy) >= 2 * weekdays and length <= len(busy) * DAY
+    return Basis(Span(start, last, now), first, last, length, weekdays if rests else 7)
 
 
 def _in_batches(times: NDArray[np.int64]) -> int:

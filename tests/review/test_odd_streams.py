@@ -122,3 +122,11 @@ def test_transactions_with_only_a_date_are_priced_by_whole_days(review, days):
     saved = cost(CHANCE >= 0.95) - cost(said["recommended_threshold"] <= CHANCE)
     assert said["verdict"] == "lower"
     assert said["weekly_saving"]["value"] == pytest.approx(saved * 7 / days, rel=0.04)
+
+
+def test_a_week_without_weekends_has_five_days(review):
+    working = np.arange(ROWS) * (10 * DAY // ROWS)
+    stamps = START + 1 + working + 2 * DAY * (working // (5 * DAY))
+    _, said = review(CHANCE, {"threshold": 0.95}, timestamp=stamps.astype("datetime64[us]"))
+    saved = cost(CHANCE >= 0.95) - cost(said["recommended_threshold"] <= CHANCE)
+    assert said["weekly_saving"]["value"] == pytest.approx(saved / 2, rel=0.04)
