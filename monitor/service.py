@@ -2,6 +2,7 @@
 
 import logging
 import signal
+import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
@@ -82,6 +83,8 @@ def run(config: Config, source: Source) -> None:
     """Consumes and serves until told to stop."""
     from monitor.serve.http import serving
 
+    # The engine lets go of the interpreter at each call into numpy or DuckDB, and needs it back soon.
+    sys.setswitchinterval(0.0005)
     stop = stop_signal()
     with opened(config, config.state_dir) as engine, closing(BackupRequests(engine.ledger)) as backups:
         board = Board(config, source.reading, engine.ledger.reader, turned_at=wall_clock())
@@ -94,7 +97,8 @@ def run(config: Config, source: Source) -> None:
                 changed, backlog = batch is not None or alerts_changed, batch is not None and batch.in_backlog
                 publisher.turn(changed=changed, idle=batch is None, backlog=backlog)
                 backups.serve()
-                copies.turn(board.snapshot)
+                if not backlog:
+                    copies.turn(board.snapshot)
                 if stop.is_set():
                     break
     log.info("Stopped")

@@ -99,3 +99,11 @@ def test_the_demo_catches_its_drift_and_serves_until_stopped():
     assert mature_recall[0] - mature_recall[-1] >= 10
     [caught] = re.findall(r"^(\S+) \S+ UTC  RecallDrop", printed, re.M)
     assert "2023-03-13" < caught < "2023-04-12", "it should not have to wait for maturity"
+
+
+@pytest.mark.parametrize(("last_label", "end"), [(23 * HOUR, 23 * HOUR), (400 * DAY, 5 * HOUR)])
+def test_a_last_label_ends_the_replay_unless_it_is_a_stray(replay, tmp_path, last_label, end):
+    stamps = [5 * HOUR - n for n in range(30)] + [last_label]
+    rows = "".join(f"a,{iso(START + stamp)},1\n" for stamp in stamps)
+    (tmp_path / "labels.csv").write_text("transaction_id,timestamp,is_fraud\n" + rows)
+    assert json.loads(replay("--json").stdout)["as_of"] == iso(START + end)

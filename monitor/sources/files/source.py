@@ -27,8 +27,9 @@ from monitor.sources.files.spill import SAMPLED, Run, merged, pieces, spilled
 from monitor.sources.source import Reading
 from monitor.times import DAWN, DUSK, wall_clock
 
-_BATCH_ROWS = 1 << 18
+_BATCH_ROWS = 480_000
 _WORKERS = 2
+_LABELS_TO_TELL = 20  # among fewer, none stands out as a stray
 _SORTING = 0.3  # the share of the progress bar that reading and sorting take
 _IGNORED = pa.schema([("time", pa.int64())])
 
@@ -146,8 +147,13 @@ class FileSource:
         if self._until is not None:
             return min(start, self._until), self._until
         last_score = borne_out(np.concatenate([run.newest for run in runs["scores"]])) or 0
-        newest = max([last_score, *(int(run.newest[-1]) for run in runs["labels"])])
-        return min(start, last_score), min(newest, last_score + self._config.labels.maturity)
+        times = np.concatenate([[last_score], *(run.newest for run in runs["labels"])])
+        newest, maturity = int(times.max()), self._config.labels.maturity
+        # The last labels are rightly few and far apart, so only a gap longer than `maturity` marks a stray.
+        believed = max(borne_out(times) or 0, last_score)
+        if len(times) > _LABELS_TO_TELL and newest - believed > maturity:
+            newest = int(times[times <= believed + maturity].max())
+        return min(start, last_score), min(newest, last_score + maturity)
 
     def _ranges(self, runs: _Runs, start: int, end: int) -> Iterator[tuple[dict[str, pa.Table], int, int]]:
         """The rows of each range of time in turn, a batch's worth at once."""

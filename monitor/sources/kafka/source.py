@@ -36,7 +36,8 @@ log = logging.getLogger(__name__)
 
 _Cursors = Mapping[TopicPartition, Cursor]
 _Pieces = list[tuple[TopicPartition, Messages]]
-_ROUNDS_TO_A_BATCH = 7  # at most
+_ROUNDS_TO_A_BATCH = 5  # in a backlog, since small batches cost the ledger twice as much a row
+_ROUNDS_AHEAD = 3
 _PORTION_BYTES = 10 * 2**20
 
 
@@ -88,13 +89,18 @@ class KafkaSource:
             commits = cleanup.enter_context(closing(GroupCommits(self._config.kafka)))
             fetched = Ahead(rounds, 1, "kafka-fetch")
             decoding = self._decoded(chain.from_iterable(fetched), progress, stop)
-            decoded = Ahead(decoding, _ROUNDS_TO_A_BATCH, "kafka-decode")
+            decoded = Ahead(decoding, _ROUNDS_AHEAD, "kafka-decode")
             for last_first in (decoded.close, fetched.close, rounds.interrupt, stop.set):
                 cleanup.callback(last_first)
-            for ready in decoded:
+            ready: list[tuple[Batch, _Cursors]] = []
+            for more in decoded:
+                ready += more
                 if not ready:
                     yield None
                     continue
+                if more and more[-1][0].in_backlog and len(ready) < _ROUNDS_TO_A_BATCH:
+                    continue
+                more.clear()
                 batch, cursors = _joined([batch for batch, _ in ready]), ready[-1][1]
                 ready.clear()  # its tables have been copied
                 self._held_at = batch.held_at
@@ -177,7 +183,7 @@ def _rejects(decoded: Decoded, pieces: _Pieces) -> pa.Table:
 
 
 def _joined(batches: list[Batch]) -> Batch:
-    """Much of a cycle's cost is fixed, so an engine that is behind takes all that is ready at once."""
+    """Much of a cycle's cost is fixed, so the engine takes all that is ready at once."""
     return replace(
         batches[-1],
         scores=pa.concat_tables(batch.scores for batch in batches).combine_chunks(),
