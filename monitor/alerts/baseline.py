@@ -12,7 +12,7 @@ from monitor.ledger.cohort_query import ALL_TRAFFIC, Scope
 from monitor.ledger.reader import Reader
 from monitor.metrics.figures import Figures
 from monitor.metrics.tally import Tally
-from monitor.times import DAY, DUSK, HOUR, WEEK, iso
+from monitor.times import DAY, DUSK, HOUR, WEEK, iso, rounded_up
 from monitor.windows.lineage import Lineage
 
 
@@ -43,7 +43,7 @@ def baseline_span(settings: Settings, first: int) -> tuple[int, int]:
             return max(start, first // DAY * DAY), end
         length = end - start
     else:
-        length = -(-settings.baseline // DAY) * DAY
+        length = rounded_up(settings.baseline, DAY)
     return first // DAY * DAY, first // DAY * DAY + length
 
 
@@ -76,7 +76,7 @@ def outcome_source(settings: Settings, lineage: Lineage, model: str, restarts: M
 
 def whole_days_from(time: int) -> int:
     """The first midnight of a day that lies after `time`, but for an hour at most."""
-    return -(-(time - HOUR) // DAY) * DAY
+    return rounded_up(time - HOUR, DAY)
 
 
 def scopes_of(ledger: Reader, model: str, span: Span) -> tuple[Scope, ...]:

@@ -71,7 +71,7 @@ class Cohorts:
         self._sums, self._summed = np.zeros((len(SUMS), *self._shape)), 0
 
         every = Arrivals(scope, day, age, self._cells[WEIGHT], self._cells[AMOUNT])
-        awaited = (TP, FN) if labels.unlabelled == "legit" else (TP, FP, FN, TN)
+        awaited = (TP, FN) if labels.silence_is_legit else (TP, FP, FN, TN)
         self._arrivals = {kind: every.where(np.flatnonzero(outcome == kind)) for kind in awaited}
         own = cells.filter((scope == 0) & (age == 0)).select(["day", "currency", "rated"]).to_pylist()
         self._currencies = {(it["day"], it["currency"] or "") for it in own if it["currency"] or it["rated"]}

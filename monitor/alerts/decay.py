@@ -146,7 +146,7 @@ class Decay(DailyDetector):
 
     def _blocks_undeclared(self, model: str, tick: int, since: int) -> bool:
         tally = tally_of(self.ledger, model, Span(since, tick, tick))
-        return blocks_undeclared(tally, self.config.labels.unlabelled == "legit")
+        return blocks_undeclared(tally, self.config.labels.silence_is_legit)
 
 
 def _reigns(lineage: Lineage, model: str) -> tuple[Reign, ...]:

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from monitor.alerts.flag_rhythm import PERIOD, Integers, sums
-from monitor.ledger.cells import Grouping, Span
+from monitor.ledger.cells import Grouping, Span, of_model
 from monitor.ledger.reader import Reader
 from monitor.metrics.tally import Flags, Floats
 from monitor.times import DAWN, DAY
@@ -44,10 +44,6 @@ class FlagCounts:
 
 def cells_at(cuts: Collection[float | None]) -> tuple[float, ...] | None:
     return tuple(cut for cut in cuts if cut is not None) or None
-
-
-def of_model(cells: pa.Table, model: str) -> pa.Table:
-    return cells.filter(pc.equal(cells["model"], model))
 
 
 def reach(cells: pa.Table, cut: float | None) -> Flags:

@@ -9,14 +9,14 @@ import numpy as np
 from monitor import wording
 from monitor.alerts.baseline import baseline_span
 from monitor.alerts.detector import Detector, Finding, Waiting
-from monitor.alerts.flag_counts import Counts, FlagCounts, local_starts, main_threshold, of_model, reach
+from monitor.alerts.flag_counts import Counts, FlagCounts, local_starts, main_threshold, reach
 from monitor.alerts.flag_evidence import MEMORY, next_calm, next_shift
 from monitor.alerts.flag_rhythm import DAYS_FOR_WEEKDAYS, PERIOD, FlagRhythm
 from monitor.alerts.flag_summary import Shift
 from monitor.config.alerts import PinnedDates
-from monitor.ledger.cells import Grouping, Span
+from monitor.ledger.cells import Grouping, Span, of_model
 from monitor.ledger.reader import Reader
-from monitor.times import DAWN, DAY, DUSK, HOUR, WEEK
+from monitor.times import DAWN, DAY, DUSK, HOUR, WEEK, rounded_up
 from monitor.windows.lineage import Lineage, Lineages
 
 _NAME = "FlagRateShift"
@@ -132,7 +132,7 @@ class FlagRateShift(Detector):
     def _learn(self, model: str, watch: _Watch, now: int) -> None:
         """After two weeks, and again at the end of the baseline."""
         start, end = baseline_span(self.config.alerts, watch.first)
-        end = max(end, -(-(max(watch.first, start) + DAY) // HOUR) * HOUR)
+        end = max(end, rounded_up(max(watch.first, start) + DAY, HOUR))
         if now < (early := min(start + DAYS_FOR_WEEKDAYS * DAY, end)):
             watch.due = early
             return
@@ -165,7 +165,7 @@ class FlagRateShift(Detector):
         return FlagRhythm.learned(local[busy], counts.rows[busy], counts.flags[busy])
 
     def _kept_from(self, start: int, now: int) -> int:
-        return -(-max(start, now - self.config.kept_for) // PERIOD) * PERIOD
+        return rounded_up(max(start, now - self.config.kept_for), PERIOD)
 
     def _rhythm_of_expired(
         self, model: str, cut: float | None, baseline: Span, now: int

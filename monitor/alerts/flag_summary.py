@@ -6,8 +6,8 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from monitor.alerts.detector import Finding
-from monitor.alerts.flag_counts import cells_at, of_model, reach
-from monitor.ledger.cells import Grouping, Span, as_tally
+from monitor.alerts.flag_counts import cells_at, reach
+from monitor.ledger.cells import Grouping, Span, as_tally, of_model
 from monitor.ledger.reader import Reader
 from monitor.metrics.catalogue import score_text
 from monitor.metrics.intervals import Count, limits, share

@@ -17,9 +17,10 @@ from monitor.metrics.catalogue import CATALOGUE
 from monitor.metrics.curve import FN, FRAUD, TP
 from monitor.metrics.figures import Figures, Reason
 from monitor.metrics.measure import measure
+from monitor.metrics.reasons import NOT_MATURE
 from monitor.metrics.rules import Costs
 from monitor.metrics.tally import Flags
-from monitor.times import DAY
+from monitor.times import DAY, rounded_up
 from monitor.windows.blocking import BLINDED_KEYS, UNDECLARED_BLOCKING, blocks_undeclared
 from monitor.windows.delay import LEAST_FRAUDS
 from monitor.windows.rules import rules_of
@@ -73,7 +74,7 @@ class OutcomeBaseline:
         """`starts` are those of its days."""
         self._ledger, self.model = ledger, model
         self.span = span = Span(starts[0], starts[-1] + DAY)
-        self.mature_at = span.end + -(-ledger.config.labels.maturity // DAY) * DAY
+        self.mature_at = span.end + rounded_up(ledger.config.labels.maturity, DAY)
         self._starts = starts
         self._cohorts: dict[float | None, Cohorts] = {}
         self._standards: dict[float | None, tuple[int, Standard]] = {}
@@ -110,7 +111,7 @@ class OutcomeBaseline:
         rules = rules_of(self._ledger.config)
         withheld: dict[str, Reason] = {}
         if not mature:
-            young = Reason("not_mature", f"its labels are still arriving, until {date(self.mature_at)}")
+            young = Reason(NOT_MATURE, f"its labels are still arriving, until {date(self.mature_at)}")
             withheld = {key: young for key in _KEYS if CATALOGUE[key].needs_labels}
         elif blocks_undeclared(tally, rules.silence_is_legit):
             withheld = {key: UNDECLARED_BLOCKING for key in _KEYS if key in BLINDED_KEYS}

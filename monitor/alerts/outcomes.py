@@ -12,7 +12,7 @@ from monitor.ledger.cells import Grouping, Span, as_tally
 from monitor.ledger.reader import Reader
 from monitor.metrics.intervals import Count, limits, share
 from monitor.metrics.tally import Floats
-from monitor.times import DAY, WEEK
+from monitor.times import DAY, WEEK, rounded_up
 from monitor.windows.blocking import UNDECLARED_BLOCKING, blocks_undeclared
 from monitor.windows.coverage import Feeds
 from monitor.windows.grouped import split
@@ -105,7 +105,7 @@ class OutcomesUnknown(_Daily):
     names = ("OutcomesUnknown",)
 
     def tick(self, ticks: Sequence[int]) -> Iterator[Finding]:
-        wait = -(-min(self.maturity, _REVIEW_TIME) // DAY) * DAY
+        wait = rounded_up(min(self.maturity, _REVIEW_TIME), DAY)
         cells = self.ledger.history(
             Span(ticks[0] - wait - WEEK, ticks[-1] - wait, ticks[-1]),
             Grouping(cells=None, period=DAY, known=DAY),
@@ -153,6 +153,6 @@ class OutcomesUnknown(_Daily):
                 Span(week.end - length, week.end, week.known_by), Grouping(models=(model,))
             )
             own = split(cells, ["model"]).get((model,))
-            if own and blocks_undeclared(as_tally(own), self.config.labels.unlabelled == "legit"):
+            if own and blocks_undeclared(as_tally(own), self.config.labels.silence_is_legit):
                 return True
         return False

@@ -17,7 +17,7 @@ from monitor.metrics.reasons import Undefined
 from monitor.metrics.scores import score_psi
 from monitor.metrics.tally import Flags
 from monitor.metrics.unknown import unknown_cells, with_stand_ins
-from monitor.times import DAY, WEEK
+from monitor.times import DAY, WEEK, rounded_up
 from monitor.windows.blocking import blocks_undeclared
 from monitor.windows.coverage import Coverage, gap_reason
 from monitor.windows.delay import LEAST_FRAUDS
@@ -37,7 +37,7 @@ _MONDAY = 4 * DAY
 def judge_threshold(ledger: Reader, model: str, lineage: Lineage, coverage: Coverage, memory: Memory) -> None:
     """Each Monday, and at the first midnight after the threshold has moved."""
     tick, known, config = coverage.as_of, lineage.models[model], ledger.config
-    maturity = -(-config.labels.maturity // DAY) * DAY
+    maturity = rounded_up(config.labels.maturity, DAY)
     span = Span(max(tick - maturity - _LONGEST, known.first // DAY * DAY), tick - maturity, tick)
     threshold, waiting = memory.notes.get("stale", (known.threshold, None))
     if config.costs is None:

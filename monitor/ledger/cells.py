@@ -76,6 +76,10 @@ def summed(tables: Sequence[pa.Table]) -> pa.Table:
     return pa.table({**{key: sums[key] for key in keys}, **exact}).filter(occupied)
 
 
+def of_model(cells: pa.Table, model: str) -> pa.Table:
+    return cells.filter(pc.equal(cells["model"], model))
+
+
 def as_tally(cells: pa.Table) -> Tally:
     # In one order, so that sums of floats come out the same to the last bit however the cells were gathered.
     keys = {name: cells[name].to_numpy() for name in ("rows", "label", "blocked", "flagged", "score")}

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from monitor.errors import UserError
 from monitor.events.schema import Label
-from monitor.ledger.cells import Grouping, Span
+from monitor.ledger.cells import Grouping, Span, of_model
 from monitor.ledger.reader import Reader
 from monitor.review.ladder import Deployed
 from monitor.times import DAY, HOUR, WEEK, rounded_up
@@ -34,10 +34,6 @@ class Basis:
     def weekly(self) -> float:
         """Turns its totals into weekly figures."""
         return self.days_a_week * DAY / self.length
-
-
-def of_model(cells: pa.Table, model: str) -> pa.Table:
-    return cells.filter(pc.equal(cells["model"], model))
 
 
 def choose_model(hours: pa.Table, lineage: Lineage, asked: str | None) -> str:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pyarrow as pa
 
-from monitor.ledger.cells import Grouping, Span, as_tally
+from monitor.ledger.cells import Grouping, Span, as_tally, of_model
 from monitor.ledger.reader import Reader
 from monitor.metrics.binning import needs_exact
 from monitor.metrics.curve import Curve
@@ -14,7 +14,7 @@ from monitor.metrics.measure import measure
 from monitor.metrics.rules import Rules
 from monitor.metrics.tally import Tally
 from monitor.review.advice import Advice, Bounds, Parts, advise, bounds_of, stretch_for
-from monitor.review.basis import Basis, of_model
+from monitor.review.basis import Basis
 from monitor.review.grid import threshold_grid
 from monitor.review.ladder import Deployed, Ladder
 from monitor.times import DAY, WEEK
