@@ -1,6 +1,6 @@
 """`run` on Apache Kafka beside the lean River pipeline and a Quix Streams join, on the same events.
 
-    python -m benchmarks.streaming [--events 3000000] [--only batched single avro live]
+    python -m benchmarks.streaming [--events 6000000] [--only batched single avro live]
 
 `run` has three windows, two segments and all alerts on, and commits to disk. Catching up is timed from
 the end of each program's imports. The peers run in the interpreter that PEERS_PYTHON names. Linux only.
@@ -32,7 +32,7 @@ from tests.support.registry import SchemaRegistry
 from tests.support.running import Running
 
 DAYS, PARTITIONS = 40, 6
-DAYS_SENT = {"batched": DAYS, "single": 10, "avro": 14}  # the others take far longer to produce
+DAYS_SENT = {"batched": DAYS, "single": 5, "avro": 7}  # the others take far longer to produce
 QUIX_MESSAGES = 200_000
 LIVE_RATE, LIVE_SECONDS = 1000, 15
 TEXTS = ("transaction_id", "model", "country", "channel", "currency", "card_id")
@@ -92,6 +92,7 @@ def catch_up(monitor: Running, counts: dict[str, int]) -> tuple[float, list[floa
 
 def live(broker: Broker, monitor: Running, topic: str, start: int) -> list[str]:
     """Goes on from the full windows of the catch-up. CPU is measured apart from the frequent scrapes."""
+    time.sleep(8)  # the first figures by segment, and the weekly review, follow a catch-up
     before, sent_at = scrape(monitor)[0], []
 
     def send(seconds: int) -> None:
@@ -154,7 +155,7 @@ def settings(stream: Stream, address: str, registry_url: str, case: str, scores:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--events", type=int, default=3_000_000)
+    parser.add_argument("--events", type=int, default=6_000_000)
     parser.add_argument("--only", nargs="+", choices=[*DAYS_SENT, "live"], default=[*DAYS_SENT, "live"])
     options = parser.parse_args()
     if not PEERS_PYTHON.exists():

@@ -67,6 +67,7 @@ def rows_of(table: pa.Table, config: Config, threshold: float | None) -> Rows:
         used = pc.unique(table["currency"].filter(table["amount"].is_valid())).drop_null().to_pylist()
         currencies = {"" if currency in rates else currency for currency in used}
         if rates:
+            currencies.add("")  # that of the costs, which a currency with no rate is unlike
             place = pc.index_in(table["currency"], pa.array(list(rates)))
             amount = amount * pa.array(list(rates.values()), pa.float64()).take(place).fill_null(1).to_numpy()
     return Rows(

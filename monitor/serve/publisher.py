@@ -10,7 +10,7 @@ from monitor.times import wall_clock
 _TOTALS_SHARE = 0.25  # of the time, at most
 _BACKLOG_SHARE = 0.1
 _BACKLOG_PAUSE = 10  # seconds, at least
-_SEGMENTS_SHARE = 0.03
+_SEGMENTS_SHARE = 0.02
 _SEGMENTS_BURST = 2  # seconds that quiet times can save up
 
 

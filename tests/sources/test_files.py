@@ -79,7 +79,7 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(replay, form):
         (HEADER + "1,44624.5,0.5,1\n", "spreadsheet"),
         (CLEAN.encode("utf-16"), "UTF-8"),
         ('[\n{"score": 1},\n{"score": 0}\n]', "JSON Lines"),
-        (gzip.compress(CLEAN.encode())[:-20], "cut short"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-20], "cut short"),
         (b"PAR1 and no more", "cut short"),
     ],
 )

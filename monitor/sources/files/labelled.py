@@ -7,10 +7,12 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from monitor.config.events import Scores
 from monitor.config.settings import Config, Limits
 from monitor.errors import UserError
+from monitor.events.arrays import whole
 from monitor.events.fields import Fields
 from monitor.events.ids import id_text
 from monitor.events.numbers import numbers
@@ -29,7 +31,7 @@ class Labelled:
     """`table` has `score` and `label` (NONE, LEGIT or FRAUD), and of the rest those that the file has.
 
     They are `amount`, `currency`, `threshold`, `blocked`, `propensity` and `model`, as in the scores'
-    schema; `rival`; and, beside `model`, `id` as text, by which two models' rows are paired.
+    schema; `rival`; and, with several models, `id` as text, by which their rows are paired.
     """
 
     table: pa.Table
@@ -73,7 +75,7 @@ def read_labelled(
             faults.add("bad_score", ~np.isfinite(second))
             found["rival"] = pa.array(second)
         if "transaction_id" in fields and "model" in fields:
-            found["id"] = id_text(fields["transaction_id"], Faults(len(faults.codes)))
+            found["id"] = fields["transaction_id"]
         _add_labels(found, fields, feed.values if feed else {}, faults)
         table = pa.table(found)
         tables.append(table.filter(faults.sound) if faults.codes.any() else table)
@@ -99,4 +101,8 @@ def _joined(tables: list[pa.Table], scores: Scores) -> pa.Table:
     for name, default in (("model", DEFAULT_MODEL), ("blocked", False), ("threshold", scores.threshold)):
         if name in table.column_names and table[name].null_count and default is not None:
             table = table.set_column(table.column_names.index(name), name, table[name].fill_null(default))
+    if "id" in table.column_names:
+        ids, table = table["id"], table.drop_columns("id")
+        if len(pc.unique(table["model"])) > 1:
+            table = table.append_column("id", id_text(whole(ids), Faults(len(table))))
     return table

@@ -47,7 +47,7 @@ def _parquet(path: Path, wanted: Wanted) -> Iterator[Chunk]:
     few = [paths[name] for name in _FEW_VALUES if name in paths]
     row = 1
     with ParquetFile(path, read_dictionary=few, buffer_size=1 << 20, pre_buffer=False) as file:
-        for batch in file.iter_batches(_CHUNK_ROWS, columns=sorted(set(paths.values())), use_threads=False):
+        for batch in file.iter_batches(_CHUNK_ROWS, columns=sorted(set(paths.values()))):
             fields = from_columns(pa.table(batch), paths)
             yield Chunk(fields, Faults(len(batch)), np.arange(row, row + len(batch)), "row")
             row += len(batch)
