@@ -64,6 +64,7 @@ class Engine:
     def _judge(self) -> None:
         """Runs the detectors' ticks, between a new day's summary, which they read, and its expiry."""
         self._unjudged = None
+        self.ledger.match()
         if (now := self._now) is None:
             return
         new_day = now // DAY > self.ledger.notes.summarised_day

@@ -1,5 +1,6 @@
 """Storing one batch: its scores, its labels, what they do to each other, and the counts."""
 
+from collections.abc import Iterable
 from dataclasses import astuple
 from pathlib import Path
 
@@ -20,6 +21,7 @@ from monitor.ledger.tally_query import rounded_up
 from monitor.times import DAWN
 
 _REJECTS_KEPT = 1000
+_MOST_TO_MATCH = 100_000
 _ROW_GROUP = 122_880  # rows, in DuckDB
 
 
@@ -32,6 +34,9 @@ class Intake:
             )
             for table in ("scores", "labels")
         }
+        self._to_match: Integers = np.empty(0, np.int64)  # seqs of labels
+        left = f"SELECT id_high FROM {{}} WHERE cycle > {notes.matched}".format  # by the last process
+        self._touch(db.sql(left(table)).to_arrow_table() for table in self.indexes)
 
     def store(self, batch: Batch, now: int | None) -> None:
         self._notes.cycle += 1
@@ -45,12 +50,36 @@ class Intake:
         scores = self._store_scores(batch.scores, now)
         labels, refused = self._room_for(batch.labels, now)
         self._append("labels", labels)
-        unmatched = self._match(scores, labels)
+        self._touch([scores, labels])
         rejects = pa.concat_tables([batch.rejects, refused])
         self._record_rejects(rejects)
-        self._record_activity(scores, labels, unmatched, rejects, now)
+        self._record_activity(
+            {
+                f"'{SCORES_FEED}', time, 1, 0, 0": scores.select(["time"]),
+                "feed, time, 1, 0, 0": labels,
+                f"feed, coalesce(time, {'NULL' if now is None else now}), 0, 1, 0": rejects,
+            }
+        )
         in_column = pc.sum(pc.not_equal(batch.scores["label"], Label.NONE), min_count=0).as_py()
         self._count(labels=len(labels) + in_column, ignored_labels=batch.ignored_labels)
+        # Fetching the rows of many labels costs little more than those of a few, so in a backlog they wait.
+        if not batch.in_backlog or len(self._to_match) >= _MOST_TO_MATCH:
+            self.match()
+
+    def match(self) -> None:
+        """Applies the labels of every id that was stored since the last time."""
+        notes, labels = self._notes, self._fetch("labels", self._to_match)
+        if len(labels):
+            notes.cycle += 1
+            scores = self._fetch(
+                "scores", self.indexes["scores"].find(labels["id_high"].to_numpy()), typed=True
+            )
+            unmatched = match(self._db, scores, labels, notes.matched, notes.cycle)
+            self._record_activity({"feed, time, 0, 0, unmatched": unmatched})
+            change = pc.sum(unmatched["unmatched"], min_count=0).as_py()
+            notes.waiting_labels += change
+            self._count(unmatched_labels=change)
+        notes.matched, self._to_match = notes.cycle, self._to_match[:0]
 
     def _store_scores(self, read: pa.Table, now: int | None) -> pa.Table:
         if not len(read):
@@ -83,17 +112,9 @@ class Intake:
             [refused["feed"], reasons, places, refused["time"]], REJECTS
         )
 
-    def _match(self, scores: pa.Table, labels: pa.Table) -> pa.Table | None:
-        touched = np.concatenate([scores["id_high"].to_numpy(), labels["id_high"].to_numpy()])
-        their_labels = self._fetch("labels", self.indexes["labels"].find(touched))
-        if not len(their_labels):
-            return None
-        seqs = self.indexes["scores"].find(their_labels["id_high"].to_numpy())
-        unmatched = match(self._db, self._fetch("scores", seqs, typed=True), their_labels, self._notes.cycle)
-        change = pc.sum(unmatched["unmatched"], min_count=0).as_py()
-        self._notes.waiting_labels += change
-        self._count(unmatched_labels=change)
-        return unmatched
+    def _touch(self, rows: Iterable[pa.Table]) -> None:
+        hashes = np.concatenate([part["id_high"].to_numpy() for part in rows])
+        self._to_match = np.union1d(self._to_match, self.indexes["labels"].find(hashes))
 
     def _append(self, table: str, rows: pa.Table) -> None:
         if len(rows):
@@ -127,20 +148,8 @@ class Intake:
             DELETE FROM rejects WHERE cycle < (
                 SELECT cycle FROM rejects ORDER BY cycle DESC LIMIT 1 OFFSET {_REJECTS_KEPT})""")
 
-    def _record_activity(
-        self,
-        scores: pa.Table,
-        labels: pa.Table,
-        unmatched: pa.Table | None,
-        rejects: pa.Table,
-        now: int | None,
-    ) -> None:
-        parts = {
-            f"'{SCORES_FEED}', time, 1, 0, 0": scores.select(["time"]),
-            "feed, time, 1, 0, 0": labels,
-            "feed, time, 0, 0, unmatched": unmatched,
-            f"feed, coalesce(time, {'NULL' if now is None else now}), 0, 1, 0": rejects,
-        }
+    def _record_activity(self, parts: dict[str, pa.Table]) -> None:
+        """Each table comes under the columns that give its feed, time, events, rejected and unmatched."""
         selects: list[str] = []
         for columns, rows in parts.items():
             if rows:

@@ -67,6 +67,10 @@ class Ledger(Reader):
         """`now` is the clock before this batch; it decides which scores are too old."""
         self._intake.store(batch, now)
 
+    def match(self) -> None:
+        """Applies the labels that batches of a backlog left waiting. Call it before reading their figures."""
+        self._intake.match()
+
     def save(self, key: str, value: Any) -> None:
         """Keeps anything that JSON can hold, from the end of this transaction on."""
         written = json.dumps(value)

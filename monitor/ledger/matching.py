@@ -19,9 +19,9 @@ _WORLDS = f"""
         SELECT world, seq, id_high, id_low, time, label, blocked,
                CASE WHEN lag(time) OVER recurrences IS NULL THEN time - {EARLY} ELSE time END AS since,
                lead(time) OVER recurrences AS until
-        FROM touched_scores, worlds WHERE world = 1 OR cycle < $cycle
+        FROM touched_scores, worlds WHERE world = 1 OR cycle <= $matched
         WINDOW recurrences AS (PARTITION BY world, id_high, id_low, model ORDER BY time)),
-    told AS (SELECT * FROM touched_labels, worlds WHERE world = 1 OR cycle < $cycle)
+    told AS (SELECT * FROM touched_labels, worlds WHERE world = 1 OR cycle <= $matched)
 """
 
 _MOVES = f"""
@@ -54,22 +54,22 @@ _MOVES = f"""
 _UNMATCHED = f"""
     WITH firsts AS (
         SELECT id_high, id_low, min(time) - {EARLY} AS since,
-               min(time) FILTER (cycle < $cycle) - {EARLY} AS old_since
+               min(time) FILTER (cycle <= $matched) - {EARLY} AS old_since
         FROM touched_scores GROUP BY ALL)
     SELECT feed, time,
            coalesce(time < since, true)::BIGINT
-               - (cycle < $cycle AND coalesce(time < old_since, true))::BIGINT AS unmatched
+               - (cycle <= $matched AND coalesce(time < old_since, true))::BIGINT AS unmatched
     FROM touched_labels LEFT JOIN firsts USING (id_high, id_low) WHERE unmatched <> 0
 """
 
 
-def match(db: Connection, scores: pa.Table, labels: pa.Table, cycle: int) -> pa.Table:
-    """Stores the moves, given every stored row of the touched ids.
+def match(db: Connection, scores: pa.Table, labels: pa.Table, matched: int, cycle: int) -> pa.Table:
+    """Stores the moves, given every stored row of the touched ids. Those up to `matched` have theirs.
 
     Returns the labels that began (1) or ceased (-1) to be `unmatched`, by `feed` and `time`.
     """
     db.register("touched_scores", scores)
     db.register("touched_labels", labels)
     if len(scores):
-        db.execute(_MOVES.replace("$cycle", str(cycle)))
-    return db.sql(_UNMATCHED.replace("$cycle", str(cycle))).to_arrow_table()
+        db.execute(_MOVES.replace("$matched", str(matched)).replace("$cycle", str(cycle)))
+    return db.sql(_UNMATCHED.replace("$matched", str(matched))).to_arrow_table()

@@ -19,7 +19,8 @@ COUNTS = (
 
 @dataclass
 class Notes:
-    cycle: int = 0  # of the last batch
+    cycle: int = 0  # of the last batch, or the last matching
+    matched: int = 0  # the last cycle whose rows have been matched with their labels
     summarised: int = 0  # the last cycle that `history` holds
     summarised_day: int = DAWN  # the clock then, in days
     expired_through: int = DAWN  # rows up to this time may be gone
