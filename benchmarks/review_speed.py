@@ -35,7 +35,7 @@ def fill(folder, rows, days, settings):
     with opened(config, folder) as engine:
         for _, batch in batches(config, rows * KEPT_DAYS // days + KEPT_DAYS, days, MIDNIGHT - days * DAY):
             if batch.now <= MIDNIGHT + HOUR:
-                engine.cycle(batch)
+                engine.cycle(batch, hurried=batch.in_backlog)
         engine.cycle(Batch(batch.scores.slice(0, 0), now=NOW))
 
 

@@ -79,7 +79,7 @@ def fill(folder, rows, days):
         engine, spent, events, marks = Engine(ledger), 0, 0, 0
         publisher = Publisher(Board(config, None, None), engine.snapshot)
         for began, batch in batches(config, rows, days, start):
-            engine.cycle(batch)
+            engine.cycle(batch, hurried=batch.in_backlog)
             publisher.turn(changed=True, idle=False, backlog=batch.in_backlog)
             spent += time.perf_counter() - began
             events += len(batch.scores) + len(batch.labels)

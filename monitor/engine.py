@@ -39,21 +39,21 @@ class Engine:
         with closing(source.batches(dict(self.positions))) as batches:  # type: ignore[type-var]
             for batch in batches:
                 if batch is not None:
-                    self.cycle(batch)
+                    self.cycle(batch, hurried=batch.in_backlog)
                 yield batch
         self._catch_up()
         self._consuming = False
 
-    def cycle(self, batch: Batch) -> None:
+    def cycle(self, batch: Batch, *, hurried: bool = False) -> None:
         """Rows, counts, clock and positions commit together, so each event counts exactly once."""
         with self.ledger.transaction():
-            self.ledger.store(batch, self._now)
+            self.ledger.store(batch, self._now, hurried=hurried)
             self.clock.advance(batch)
             self.positions.update(batch.positions)
             self.ledger.save("positions", self.positions)
             self.ledger.save("clock", vars(self.clock))
             self._unjudged = (self._unjudged or 0) + len(batch.scores)
-            if not batch.in_backlog or self._unjudged >= _MOST_UNJUDGED_ROWS:
+            if not hurried or self._unjudged >= _MOST_UNJUDGED_ROWS:
                 self._judge()
 
     @property

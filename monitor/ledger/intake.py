@@ -38,7 +38,7 @@ class Intake:
         left = f"SELECT id_high FROM {{}} WHERE cycle > {notes.matched}".format  # by the last process
         self._touch(db.sql(left(table)).to_arrow_table() for table in self.indexes)
 
-    def store(self, batch: Batch, now: int | None) -> None:
+    def store(self, batch: Batch, now: int | None, hurried: bool) -> None:
         self._notes.cycle += 1
         # A large batch leaves a part-filled row group, and merging those would compress every row twice.
         self._db.execute(f"SET max_vacuum_tasks = {int(len(batch.scores) < _ROW_GROUP)}")
@@ -63,7 +63,7 @@ class Intake:
         in_column = pc.sum(pc.not_equal(batch.scores["label"], Label.NONE), min_count=0).as_py()
         self._count(labels=len(labels) + in_column, ignored_labels=batch.ignored_labels)
         # Fetching the rows of many labels costs little more than those of a few, so in a backlog they wait.
-        if not batch.in_backlog or len(self._to_match) >= _MOST_TO_MATCH:
+        if not hurried or len(self._to_match) >= _MOST_TO_MATCH:
             self.match()
 
     def match(self) -> None:

@@ -63,12 +63,12 @@ class Ledger(Reader):
             finally:
                 self._db.cursor().execute("DETACH backup")
 
-    def store(self, batch: Batch, now: int | None) -> None:
-        """`now` is the clock before this batch; it decides which scores are too old."""
-        self._intake.store(batch, now)
+    def store(self, batch: Batch, now: int | None, *, hurried: bool = False) -> None:
+        """`now` is the clock before this batch; it tells old scores. If `hurried`, labels may await `match`."""
+        self._intake.store(batch, now, hurried)
 
     def match(self) -> None:
-        """Applies the labels that batches of a backlog left waiting. Call it before reading their figures."""
+        """Applies the labels that hurried batches left waiting. Call it before reading their figures."""
         self._intake.match()
 
     def save(self, key: str, value: Any) -> None:

@@ -107,8 +107,7 @@ def check(monitor, delivered, now):
 
 
 @pytest.mark.parametrize("seed", range(8))
-def test_figures_match_brute_force_after_every_batch(tmp_path, monkeypatch, seed):
-    monkeypatch.setattr("monitor.events.batch._LARGE", 100)  # so that some batches count as a backlog
+def test_figures_match_brute_force_after_every_batch(tmp_path, seed):
     rng = random.Random(seed)
     disorder = [0, HOUR, 2 * DAY, 100 * DAY][seed % 4]
     pending = sorted(events_of(rng), key=lambda event: time_of(event) + rng.uniform(0, disorder))
@@ -118,7 +117,7 @@ def test_figures_match_brute_force_after_every_batch(tmp_path, monkeypatch, seed
         batch, pending = pending[:size], pending[size:]
         delivered += batch
         now = min(now + at(rng, DAY), LENGTH) if pending else LENGTH
-        monitor.send(*batch, now=now)
+        monitor.send(*batch, now=now, hurried=size > 100)
         if rng.random() < 0.25:
             monitor.restart()
         if pending and rng.random() < 0.3:
