@@ -64,7 +64,7 @@ class Ledger(Reader):
                 self._db.cursor().execute("DETACH backup")
 
     def store(self, batch: Batch, now: int | None, *, hurried: bool = False) -> None:
-        """`now` is the clock before this batch; it tells old scores. If `hurried`, labels may await `match`."""
+        """`now` is the clock before this batch. If `hurried`, its labels may wait for `match`."""
         self._intake.store(batch, now, hurried)
 
     def match(self) -> None:
