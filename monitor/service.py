@@ -17,7 +17,7 @@ from monitor.engine import Engine
 from monitor.errors import UserError
 from monitor.ledger.backup import BackupRequests
 from monitor.ledger.ledger import Ledger
-from monitor.ledger.store import FILE_NAME, explained
+from monitor.ledger.storage.database import FILE_NAME, explained
 from monitor.review.desk import WeeklyCopies
 from monitor.serve.board import Board
 from monitor.serve.publisher import Publisher
@@ -32,7 +32,7 @@ def opened(config: Config, state: Path | None) -> Iterator[Engine]:
     """With no state directory, nothing is kept."""
     with ExitStack() as stack:
         folder = state or Path(stack.enter_context(TemporaryDirectory(prefix="fraud-monitor-")))
-        ledger = stack.enter_context(closing(Ledger(folder, config)))
+        ledger = stack.enter_context(closing(Ledger(folder, config, durable=state is not None)))
         with explained(ledger.path):
             yield Engine(ledger)
 

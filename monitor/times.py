@@ -2,6 +2,7 @@
 
 import time
 from datetime import UTC, datetime, timedelta
+from typing import Any, TypeVar
 
 SECOND = 1_000_000
 MINUTE = 60 * SECOND
@@ -12,6 +13,7 @@ WEEK = 7 * DAY
 DAWN = -(2**62)  # before every event
 DUSK = 2**62  # after every event
 
+_Micros = TypeVar("_Micros", bound=Any)
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
@@ -21,7 +23,12 @@ def wall_clock() -> int:
 
 def rounded_up(micros: int, step: int) -> int:
     """An instant or a span, to the next whole number of steps."""
-    return -(-micros // step) * step
+    return steps_up(micros, step) * step
+
+
+def steps_up(micros: _Micros, step: int) -> _Micros:
+    """The number of those steps, also for an array."""
+    return (micros + (step - 1)) // step
 
 
 def from_datetime(moment: datetime) -> int:

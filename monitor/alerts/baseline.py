@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from monitor.config.alerts import Alerts as Settings
 from monitor.config.alerts import PinnedDates
 from monitor.ledger.cells import OTHER, Grouping, Span, as_tally
-from monitor.ledger.cohort_query import ALL_TRAFFIC, Scope
+from monitor.ledger.queries.cohorts import ALL_TRAFFIC, Scope
 from monitor.ledger.reader import Reader
 from monitor.metrics.figures import Figures
 from monitor.metrics.tally import Tally

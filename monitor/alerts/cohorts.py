@@ -6,29 +6,27 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from monitor.arrays import Flags, Floats, Integers
 from monitor.ledger.cells import Span
-from monitor.ledger.cohort_query import DECLINED, LEFT_OUT, SUMS, Selection
+from monitor.ledger.queries.cohorts import DECLINED, LEFT_OUT, SUMS, Selection
 from monitor.ledger.reader import Reader
 from monitor.metrics.curve import FLAGGED, FN, FP, TN, TP
-from monitor.metrics.tally import Flags, Floats
 from monitor.times import DAY
 
 WEIGHT, WEIGHT2, PRICED, AMOUNT, AMOUNT2, MISRANKED, MISRANKED2 = range(len(SUMS))
 _MOST_DECLINED = 0.1  # of a day's flags
 
-Indexes = NDArray[np.intp]
-
 
 class Arrivals(NamedTuple):
     """The cells of one outcome, with the age at which each became known."""
 
-    scope: Indexes
-    day: Indexes
-    age: Indexes
+    scope: Integers
+    day: Integers
+    age: Integers
     weight: Floats
     amount: Floats
 
-    def where(self, chosen: Indexes) -> "Arrivals":
+    def where(self, chosen: Integers) -> "Arrivals":
         return Arrivals._make(column[chosen] for column in self)
 
 
@@ -37,7 +35,7 @@ class Days:
     """Cohorts as they were known at one tick, oldest first."""
 
     starts: NDArray[np.int64]
-    ages: Indexes  # capped at `oldest`
+    ages: Integers  # capped at `oldest`
     oldest: int  # the age at which a cohort is mature
     sums: Floats  # by SUMS, outcome, scope and day
     arrivals: dict[int, Arrivals]  # of each outcome that takes a label to know

@@ -6,7 +6,7 @@ from typing import Any
 
 from monitor.alerts.baseline import pinned_span
 from monitor.alerts.detector import Detector, Finding, Waiting
-from monitor.ledger.cohort_query import ALL_TRAFFIC, Scope
+from monitor.ledger.queries.cohorts import ALL_TRAFFIC, Scope
 from monitor.ledger.reader import Reader
 from monitor.sources.source import Reading
 from monitor.times import DAY

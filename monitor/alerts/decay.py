@@ -8,16 +8,16 @@ import numpy as np
 
 from monitor.alerts import inversion, stale
 from monitor.alerts.baseline import BaselineFigures, outcome_source, tally_of, whole_days_from
-from monitor.alerts.cohorts import Cohorts, Days, Indexes
+from monitor.alerts.cohorts import Cohorts, Days
 from monitor.alerts.daily import DailyDetector, Memory
 from monitor.alerts.gauges import GAUGES
 from monitor.alerts.hearing import Hearing
 from monitor.alerts.outcome_baseline import OutcomeBaseline
 from monitor.alerts.trial import lookbacks
+from monitor.arrays import Flags, Integers
 from monitor.ledger.cells import Span
-from monitor.ledger.cohort_query import ALL_TRAFFIC, Reign, Selection
+from monitor.ledger.queries.cohorts import ALL_TRAFFIC, Reign, Selection
 from monitor.ledger.reader import Reader
-from monitor.metrics.tally import Flags
 from monitor.times import DAWN, DAY, DUSK, HOUR
 from monitor.windows.blocking import blocks_undeclared
 from monitor.windows.coverage import Coverage, Feeds, gap_reason
@@ -170,7 +170,7 @@ def _moves(lineage: Lineage, model: str, after: int) -> list[Change]:
 
 def _thresholds(
     lineage: Lineage, model: str, baseline: OutcomeBaseline, days: Days
-) -> tuple[list[float | None], Indexes, Flags]:
+) -> tuple[list[float | None], Integers, Flags]:
     """Where to read the baseline, which of those holds for each day, and the days that had only one."""
     moves = _moves(lineage, baseline.model, baseline.span.start)
     last = lineage.models[baseline.model].threshold

@@ -7,7 +7,7 @@ import numpy as np
 from monitor.alerts.outcome_baseline import OutcomeBaseline
 from monitor.alerts.trial import Trial
 from monitor.alerts.verdict import Worse
-from monitor.ledger.cohort_query import Scope
+from monitor.ledger.queries.cohorts import Scope
 from monitor.metrics.catalogue import CATALOGUE
 from monitor.metrics.curve import FN, FP
 from monitor.metrics.normal import Z95

@@ -11,10 +11,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from monitor.alerts.flag_rhythm import PERIOD, Integers, sums
+from monitor.alerts.flag_rhythm import PERIOD, sums
+from monitor.arrays import Flags, Floats, Integers
 from monitor.ledger.cells import Grouping, Span, of_model
 from monitor.ledger.reader import Reader
-from monitor.metrics.tally import Flags, Floats
 from monitor.times import DAWN, DAY
 
 
@@ -28,7 +28,7 @@ class FlagCounts:
 
     def __init__(self, ledger: Reader, start: int, end: int, cuts: Collection[float | None]) -> None:
         self._start, self._periods = start, (end - start) // PERIOD
-        grouping = Grouping(cells=cells_at(cuts), period=PERIOD)
+        grouping = Grouping(cells=cells_at(cuts), period=PERIOD, rows_only=True)
         self._cells = ledger.tally(Span(start, end, DAWN), grouping)
 
     def firsts(self) -> list[tuple[int, str]]:

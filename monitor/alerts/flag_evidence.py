@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from monitor.alerts.flag_rhythm import BURST, PERIOD, FlagRhythm, Integers
-from monitor.metrics.tally import Flags, Floats
+from monitor.alerts.flag_rhythm import BURST, PERIOD, FlagRhythm
+from monitor.arrays import Flags, Floats, Integers
 from monitor.times import DAY
 
 # In periods: from five minutes to a week.

@@ -4,12 +4,9 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-from monitor.metrics.tally import Flags, Floats
+from monitor.arrays import Flags, Floats, Integers
 from monitor.times import DAY, HOUR, MINUTE, WEEK
-
-Integers = NDArray[np.int64]
 
 PERIOD = 5 * MINUTE
 BURST = 30  # flags that one card can bring within minutes

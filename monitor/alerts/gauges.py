@@ -8,9 +8,9 @@ import numpy as np
 
 from monitor.alerts.cohorts import AMOUNT, AMOUNT2, MISRANKED, MISRANKED2, PRICED, WEIGHT
 from monitor.alerts.outlook import Outlook
+from monitor.arrays import Flags, Floats
 from monitor.metrics.curve import FN, FP, FRAUD, TN, TP
 from monitor.metrics.rules import Costs
-from monitor.metrics.tally import Flags, Floats
 
 
 class Prices(NamedTuple):

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from monitor.alerts import verdict
-from monitor.alerts.cohorts import PRICED, WEIGHT, Days, Indexes
+from monitor.alerts.cohorts import PRICED, WEIGHT, Days
 from monitor.alerts.daily import Incident, Memory
 from monitor.alerts.decay_summary import decay_summary
 from monitor.alerts.gauges import COST_BY_COUNTS, GAUGES, Gauge
@@ -16,8 +16,8 @@ from monitor.alerts.outlook import Outlook
 from monitor.alerts.pace import Pace
 from monitor.alerts.trial import Norm, Trial
 from monitor.alerts.verdict import Worse
+from monitor.arrays import Flags, Floats, Integers
 from monitor.metrics.curve import FN
-from monitor.metrics.tally import Flags, Floats
 from monitor.times import DAWN, DAY, WEEK
 from monitor.windows.blocking import UNDECLARED_BLOCKING
 
@@ -34,7 +34,7 @@ class Hearing:
     spans: Floats
     baseline: OutcomeBaseline
     standards: Sequence[Standard]  # one for each threshold
-    which: Indexes  # of them, by day
+    which: Integers  # of them, by day
     blocks_undeclared: Callable[[int], bool]  # since that time
 
     def judge(self, name: str, memory: Memory) -> None:
@@ -126,7 +126,7 @@ class Hearing:
         return self.baseline.selection.scopes
 
     @cached_property
-    def _starts(self) -> Indexes:
+    def _starts(self) -> Integers:
         """By lookback."""
         return np.asarray(self.days.starts[np.argmax(self.spans, axis=0)])
 

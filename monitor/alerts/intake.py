@@ -11,7 +11,8 @@ from monitor.alerts.detector import Detector, Finding
 from monitor.alerts.silences import between, pulse_of
 from monitor.events.reasons import REASONS
 from monitor.events.schema import SCORES_FEED
-from monitor.ledger.reader import ACTIVITY_PERIOD, Reader
+from monitor.ledger.activity import ACTIVITY_PERIOD
+from monitor.ledger.reader import Reader
 from monitor.sources.source import Reading
 from monitor.times import HOUR, MINUTE, WEEK
 from monitor.windows.lineage import Lineages

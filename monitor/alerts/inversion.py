@@ -4,9 +4,9 @@ import numpy as np
 
 from monitor.alerts.cohorts import MISRANKED, WEIGHT, WEIGHT2, Days
 from monitor.alerts.daily import Incident, Memory
+from monitor.arrays import Flags, Floats
 from monitor.metrics.curve import FRAUD, ratio
 from monitor.metrics.normal import Z95
-from monitor.metrics.tally import Flags, Floats
 from monitor.times import DAY
 from monitor.windows.delay import LEAST_FRAUDS
 from monitor.wording import duration, quantity

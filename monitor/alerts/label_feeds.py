@@ -8,9 +8,10 @@ import numpy as np
 
 from monitor.alerts.detector import Detector, Finding, Waiting
 from monitor.alerts.silences import ScoreRhythm, between, first_tick, pulse_of, silences
+from monitor.arrays import Flags, Floats
 from monitor.events.schema import SCORES_FEED
-from monitor.ledger.reader import ACTIVITY_PERIOD, Reader
-from monitor.metrics.tally import Flags, Floats
+from monitor.ledger.activity import ACTIVITY_PERIOD
+from monitor.ledger.reader import Reader
 from monitor.times import DAWN, DAY, DUSK, HOUR, WEEK
 from monitor.windows.coverage import Feeds, gap_reason
 from monitor.windows.lineage import Lineages

@@ -10,8 +10,9 @@ from monitor.alerts.gauges import Gauge, Prices
 from monitor.alerts.outlook import Outlook
 from monitor.alerts.pace import Pace
 from monitor.alerts.trial import Norm
+from monitor.arrays import Flags
 from monitor.ledger.cells import Grouping, Span, as_tally
-from monitor.ledger.cohort_query import DECLINED, Reign, Selection
+from monitor.ledger.queries.cohorts import DECLINED, Reign, Selection
 from monitor.ledger.reader import Reader
 from monitor.metrics.catalogue import CATALOGUE
 from monitor.metrics.curve import FN, FRAUD, TP
@@ -19,7 +20,6 @@ from monitor.metrics.figures import Figures, Reason
 from monitor.metrics.measure import measure
 from monitor.metrics.reasons import NOT_MATURE
 from monitor.metrics.rules import Costs
-from monitor.metrics.tally import Flags
 from monitor.times import DAY, rounded_up
 from monitor.windows.blocking import BLINDED_KEYS, UNDECLARED_BLOCKING, blocks_undeclared
 from monitor.windows.delay import LEAST_FRAUDS

@@ -7,11 +7,11 @@ import numpy as np
 import pyarrow as pa
 
 from monitor.alerts.detector import Detector, Finding, Waiting
+from monitor.arrays import Floats
 from monitor.events.schema import Label
 from monitor.ledger.cells import Grouping, Span, as_tally
 from monitor.ledger.reader import Reader
 from monitor.metrics.intervals import Count, limits, share
-from monitor.metrics.tally import Floats
 from monitor.times import DAY, WEEK, rounded_up
 from monitor.windows.blocking import UNDECLARED_BLOCKING, blocks_undeclared
 from monitor.windows.coverage import Feeds

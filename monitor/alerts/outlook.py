@@ -9,8 +9,8 @@ import numpy as np
 
 from monitor.alerts.cohorts import AMOUNT, AMOUNT2, MISRANKED, MISRANKED2, PRICED, WEIGHT, WEIGHT2, Days
 from monitor.alerts.pace import BORROWED, Pace
+from monitor.arrays import Flags, Floats
 from monitor.metrics.curve import FN, FP, FRAUD, LEGIT, TN, TP, ratio
-from monitor.metrics.tally import Flags, Floats
 
 OUTCOMES = slice(4)
 _LEGIT_CLUMP = 1.5

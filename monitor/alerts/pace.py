@@ -10,8 +10,8 @@ from typing import Self
 import numpy as np
 
 from monitor.alerts.cohorts import WEIGHT, WEIGHT2, Days
+from monitor.arrays import Flags, Floats
 from monitor.metrics.curve import ratio
-from monitor.metrics.tally import Flags, Floats
 from monitor.times import DAY
 
 BORROWED = 200  # a segment's curve leans on that of all traffic as on this many rows

@@ -8,12 +8,13 @@ import numpy as np
 from monitor.alerts.baseline import baseline_span, scopes_of, tally_of
 from monitor.alerts.daily import DailyDetector, Incident, Memory
 from monitor.alerts.decay_summary import named
+from monitor.arrays import Floats
 from monitor.ledger.cells import Span
-from monitor.ledger.cohort_query import Reign, Selection
+from monitor.ledger.queries.cohorts import Reign, Selection
 from monitor.ledger.reader import Reader
 from monitor.metrics.curve import ratio
 from monitor.metrics.scores import psi, psi_edges
-from monitor.metrics.tally import Floats, Tally
+from monitor.metrics.tally import Tally
 from monitor.times import DAY, WEEK
 from monitor.windows.lineage import Lineage, Lineages
 from monitor.wording import date, duration, percent

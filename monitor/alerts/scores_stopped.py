@@ -6,7 +6,9 @@ from typing import Any
 from monitor.alerts.detector import Detector, Finding
 from monitor.alerts.silences import SCORES_MEMORY, SHORTEST_OUTAGE, ScoreRhythm, pulse_of
 from monitor.events.schema import SCORES_FEED
-from monitor.ledger.reader import ACTIVITY_PERIOD, Reader
+from monitor.ledger.activity import ACTIVITY_PERIOD
+from monitor.ledger.notes import Version
+from monitor.ledger.reader import Reader
 from monitor.sources.source import Reading
 from monitor.times import DAWN, DUSK, MINUTE
 from monitor.windows.lineage import Lineages
@@ -32,7 +34,7 @@ class ScoresStopped(Detector):
         super().__init__(ledger, lineages, state)
         self._limit = self.config.alerts.scores_silence
         self._troubled_since: int | None = None
-        self._latest: tuple[int, ScoreRhythm] | None = None  # with its cycle
+        self._latest: tuple[Version, ScoreRhythm] | None = None
 
     def tick(self, ticks: Sequence[int]) -> Iterator[Finding]:
         last = self.state.get("last", ticks[0] - ACTIVITY_PERIOD)
@@ -87,9 +89,9 @@ class ScoresStopped(Detector):
         return _silence(rhythm, last, lasted) if rhythm.is_outage(last, last + lasted)[0] else None
 
     def _latest_rhythm(self) -> ScoreRhythm:
-        if self._latest is None or self._latest[0] != self.ledger.notes.cycle:
+        if self._latest is None or self._latest[0] != self.ledger.version:
             rhythm = self._rhythm(self.state.get("last", DAWN + SCORES_MEMORY), DUSK, self.state.get("last"))
-            self._latest = self.ledger.notes.cycle, rhythm
+            self._latest = self.ledger.version, rhythm
         return self._latest[1]
 
     def _rhythm(self, last: int, through: int, judged: int | None) -> ScoreRhythm:

@@ -9,8 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import ArrayLike
 
-from monitor.ledger.reader import ACTIVITY_PERIOD
-from monitor.metrics.tally import Flags, Floats
+from monitor.arrays import Flags, Floats
+from monitor.ledger.activity import ACTIVITY_PERIOD
 from monitor.times import DAY, HOUR, MINUTE, WEEK
 from monitor.windows.rhythm import Instants, Pulse
 

@@ -5,6 +5,7 @@ import numpy as np
 from monitor.alerts.baseline import flagged_at, tally_of
 from monitor.alerts.daily import Incident, Memory
 from monitor.alerts.decay_summary import about
+from monitor.arrays import Flags
 from monitor.config.review import Review
 from monitor.ledger.cells import Span
 from monitor.ledger.reader import Reader
@@ -15,7 +16,6 @@ from monitor.metrics.gap import fraud_stake
 from monitor.metrics.normal import Z95
 from monitor.metrics.reasons import Undefined
 from monitor.metrics.scores import score_psi
-from monitor.metrics.tally import Flags
 from monitor.metrics.unknown import unknown_cells, with_stand_ins
 from monitor.times import DAY, WEEK, rounded_up
 from monitor.windows.blocking import blocks_undeclared

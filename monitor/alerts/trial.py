@@ -7,11 +7,11 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from monitor.alerts.cohorts import WEIGHT, Indexes
+from monitor.alerts.cohorts import WEIGHT
 from monitor.alerts.gauges import Gauge, Prices
 from monitor.alerts.outlook import Outlook
+from monitor.arrays import Flags, Floats, Integers
 from monitor.metrics.curve import FN, FP, TP, ratio
-from monitor.metrics.tally import Flags, Floats
 
 _RIPE = 0.2  # of some day's labels must be due; fewer cannot tell more fraud from faster reports
 _REVIEW_DAYS = 7
@@ -60,16 +60,16 @@ class Norm(NamedTuple):
         return cls(above, below, spread, (chance.sum(axis=-1) + wobble * sizes) / exposure**2, wobble, rates)
 
     @classmethod
-    def by_day(cls, norms: Sequence[Self], which: Indexes) -> Self:
+    def by_day(cls, norms: Sequence[Self], which: Integers) -> Self:
         if len(norms) == 1:
             return cls(*(part[..., None] for part in norms[0]))
         return cls(*(np.stack(parts, axis=-1)[..., which] for parts in zip(*norms, strict=True)))
 
-    def of_scopes(self, scopes: Indexes) -> Self:
+    def of_scopes(self, scopes: Integers) -> Self:
         return type(self)(*(part[..., scopes, :] for part in self))
 
 
-def lookbacks(oldest: int) -> Indexes:
+def lookbacks(oldest: int) -> Integers:
     """In days, each about 1.4 times the last, up to a month or half as much again as maturity."""
     longest = max(32, 1.5 * oldest)
     return np.unique(np.rint(2 ** (np.arange(round(2 * np.log2(longest)) + 1) / 2))).astype(np.intp)

@@ -8,8 +8,8 @@ import numpy as np
 from monitor.alerts.cohorts import WEIGHT, Days
 from monitor.alerts.pace import Pace, counts
 from monitor.alerts.trial import Trial
+from monitor.arrays import Flags, Floats
 from monitor.metrics.curve import FN, TP, ratio
-from monitor.metrics.tally import Flags, Floats
 
 _APART = 3.5  # standard errors between a segment and the rest
 _CONFINED = 1 / 3  # the rest has risen by less than this share of the segment's rise

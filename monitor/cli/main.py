@@ -14,6 +14,7 @@ from monitor.cli.review import review
 from monitor.cli.run import run
 from monitor.cli.simulate import simulate
 from monitor.cli.state import backup, rejects, restore
+from monitor.cli.tuning import tune
 from monitor.errors import UserError
 
 app = typer.Typer(
@@ -29,6 +30,7 @@ for command in (run, demo, replay, evaluate, review, simulate, check, rejects, b
 
 
 def main() -> None:
+    tune()
     logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s")
     logging.getLogger("monitor").setLevel(logging.INFO)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that temporary files are cleared away

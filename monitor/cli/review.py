@@ -62,7 +62,7 @@ def _reviewed(
 ) -> "Callable[[Format], bytes]":
     from urllib.parse import urlencode
 
-    from monitor.ledger.store import StateInUse
+    from monitor.ledger.storage.database import StateInUse
     from monitor.review.page import written
     from monitor.review.review import review as make
     from monitor.serve.client import ask

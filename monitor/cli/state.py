@@ -33,7 +33,7 @@ def rejects(config_path: ConfigPath, as_json: AsJson = False) -> None:
 
     from monitor.cli.printing import print_rejects
     from monitor.config.load import load_config
-    from monitor.ledger.store import StateInUse
+    from monitor.ledger.storage.database import StateInUse
     from monitor.serve.client import ask
     from monitor.service import stored
 

@@ -25,7 +25,6 @@ class Limits(Section):
     segment_values: int = Field(20, ge=1, le=100)
     waiting_labels: int = Field(10_000_000, ge=1)
     message_bytes: int = Field(1_000_000, ge=100)
-    store_memory_mb: int = Field(300, ge=100)
 
 
 class Config(Section):

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from monitor.arrays import Floats
 from monitor.evaluation.rows import Rival, Rows
 from monitor.metrics import reasons
 from monitor.metrics.catalogue import CATALOGUE, score_text
@@ -17,7 +18,7 @@ from monitor.metrics.ranking import delong, plain_interval
 from monitor.metrics.rows import row_weights
 from monitor.metrics.rules import Rules
 from monitor.metrics.summary import cautions, plain_sentence
-from monitor.metrics.tally import Floats, Tally
+from monitor.metrics.tally import Tally
 from monitor.windows.blocking import BLINDED_KEYS, UNDECLARED_BLOCKING, blocks_undeclared
 
 NO_THRESHOLD = Reason("no_threshold", "no threshold was given")

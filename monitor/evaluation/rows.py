@@ -8,11 +8,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from monitor.arrays import Flags, Floats
 from monitor.config.settings import Config
 from monitor.errors import UserError
 from monitor.events.schema import Label
 from monitor.metrics.rows import tally_of_rows
-from monitor.metrics.tally import Flags, Floats, Tally
+from monitor.metrics.tally import Tally
 from monitor.metrics.unknown import with_stand_ins
 
 

@@ -6,10 +6,11 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pyarrow as pa
 
+from monitor.arrays import Integers
 from monitor.config.events import LABEL_FIELDS, Feed
 from monitor.config.settings import Config
 from monitor.errors import UserError
-from monitor.events.arrays import Integers, present
+from monitor.events.arrow import present, repeated
 from monitor.events.fields import Fields, JsonFields, from_columns
 from monitor.events.ids import hashed, id_text
 from monitor.events.outcomes import DEFAULT_MODEL, score_columns
@@ -180,6 +181,6 @@ def _events(
         ids, found = ids.take(rows), {name: column.take(rows) for name, column in found.items()}
     columns = hashed(ids)
     for column in list(schema)[len(columns) :]:
-        default = pa.scalar(defaults.get(column.name), column.type)
-        columns.append(found[column.name] if column.name in found else pa.repeat(default, len(rows)))
+        name = column.name
+        columns.append(found[name] if name in found else repeated(defaults.get(name), column.type, len(rows)))
     return pa.table(columns, schema=schema)

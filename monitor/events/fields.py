@@ -9,7 +9,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from monitor.events.arrays import Mask, contents, filled, literal, matches, only, present, select, utf8, whole
+from monitor.arrays import Flags
+from monitor.events.arrow import contents, filled, literal, matches, only, present, select, utf8, whole
 from monitor.events.reasons import Faults
 
 DEEPEST = 256  # levels of JSON nesting
@@ -108,7 +109,7 @@ class JsonFields:
         return events
 
 
-def _too_deep(messages: pa.Array) -> Mask:
+def _too_deep(messages: pa.Array) -> Flags:
     data, edges = contents(messages)
     openers = np.flatnonzero((data | 0x20) == ord("{"))  # `[` too
     deep = np.diff(np.searchsorted(openers, edges)) > DEEPEST

@@ -4,9 +4,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from monitor.events.arrays import as_text, blank, contents, filled, matches, only, present, select
+from monitor.events.arrow import as_text, blank, contents, filled, matches, only, present
+from monitor.events.hashing import murmur3
 from monitor.events.reasons import Faults
 
+LONGEST_ID = 1024  # bytes
 # JSON objects and lists arrive as their text. A GUID in braces is neither.
 COMPOSITE = r'^(\{("|\}$)|\[(["{\[\]\d-]|true|false|null))'
 _NOT_AN_ID = COMPOSITE + r"|^((?i:true|false|-?inf(inity)?)|-?\d(\.\d+[eE]\+?|[eE]\+)\d+|-?\d{16,}\.0)$"
@@ -26,6 +28,7 @@ def id_text(column: pa.Array, faults: Faults) -> pa.Array:
     text = as_text(column)
     data, edges = contents(text)
     lengths = np.diff(edges)
+    faults.add("bad_transaction_id", lengths > LONGEST_ID)
     # Most columns hold nothing that the patterns could match, which the bytes show at far less cost.
     if text.null_count or (lengths <= 4).any():
         faults.add("missing_transaction_id", blank(text))
@@ -35,11 +38,10 @@ def id_text(column: pa.Array, faults: Faults) -> pa.Array:
     return pc.replace_substring_regex(text, r"^(-?(?:0|[1-9]\d*))\.0$", r"\1") if dotted else text
 
 
-def hashed(text: pa.Array) -> list[pa.ChunkedArray]:
-    """The two halves of each id's MD5."""
-    halves = "md5_number(id) AS hash, (hash >> 64)::UBIGINT, (hash & 18446744073709551615)::UBIGINT"
-    columns: list[pa.ChunkedArray] = select(halves, id=text).columns[1:]
-    return columns
+def hashed(text: pa.Array) -> list[pa.Array]:
+    """`id_high` and `id_low`."""
+    first, second = murmur3(text)
+    return [pa.array(first), pa.array(second.astype(np.uint32))]
 
 
 def _may_start_a_non_id(data: np.ndarray, edges: np.ndarray, lengths: np.ndarray) -> bool:

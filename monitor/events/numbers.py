@@ -4,7 +4,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from monitor.events.arrays import Floats, as_text, blank, cast_all, filled, matches, only
+from monitor.arrays import Floats
+from monitor.events.arrow import as_text, blank, cast_all, filled, matches, only
 
 PLAIN = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 _SIGN = r"(?:[A-Z]{0,2}\p{Sc}|[A-Z]{3})"  # of a currency

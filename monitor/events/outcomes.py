@@ -5,8 +5,8 @@ from collections.abc import Mapping
 import numpy as np
 import pyarrow as pa
 
+from monitor.arrays import Floats
 from monitor.config.events import Scores
-from monitor.events.arrays import Floats
 from monitor.events.fields import Fields
 from monitor.events.numbers import numbers
 from monitor.events.reasons import Faults
@@ -61,7 +61,7 @@ def score_columns(fields: Fields, scores: Scores, marks: Mapping[str, str], faul
     if "currency" in fields:
         found["currency"] = names(fields["currency"], "bad_currency", faults, upper=True)
     if "model" in fields:
-        found["model"] = names(fields["model"], "bad_model", faults).fill_null(DEFAULT_MODEL)
+        found["model"] = with_default_model(names(fields["model"], "bad_model", faults))
     blocked = np.zeros(len(score), bool)
     if "blocked" in fields:
         blocked = blocked_flags(fields["blocked"], faults)
@@ -72,6 +72,14 @@ def score_columns(fields: Fields, scores: Scores, marks: Mapping[str, str], faul
         faults.add("bad_propensity", (chance < 0) | (chance > 1) | overweight)
         found["propensity"] = pa.array(chance, mask=~(chance > 0))
     return found
+
+
+def with_default_model(models: pa.DictionaryArray) -> pa.DictionaryArray:
+    return (
+        models.dictionary_decode().fill_null(DEFAULT_MODEL).dictionary_encode()
+        if models.null_count
+        else models
+    )
 
 
 def _nullable(values: Floats) -> pa.Array:

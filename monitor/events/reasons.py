@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from monitor.events.arrays import Mask
+from monitor.arrays import Flags
 
 REASONS = {
     "tombstone": "the message has no value",
@@ -15,7 +15,7 @@ REASONS = {
     "malformed_row": "the row does not have the header's columns, or a quote is left open",
     "unreadable_file": "a file in a watched directory cannot be read",
     "missing_transaction_id": "there is no transaction id; check `fields.transaction_id`",
-    "bad_transaction_id": "the id is an object, a list, a boolean, or a number that has lost digits",
+    "bad_transaction_id": "the id is an object, a list, a boolean, over 1,024 bytes, or a number that has lost digits",
     "missing_timestamp": "there is no timestamp; check `fields.timestamp`",
     "bad_timestamp": "the timestamp is in no known form, or is before 1970; set `time_format`",
     "ambiguous_date": "the day and the month could be either way round; set `time_format`",
@@ -42,13 +42,13 @@ class Faults:
     def __init__(self, rows: int) -> None:
         self.codes = np.zeros(rows, np.uint8)
 
-    def add(self, reason: str, where: Mask) -> None:
+    def add(self, reason: str, where: Flags) -> None:
         code = NAMES.index(reason)
         if where.any():
             self.codes[where & self.sound] = code
 
     @property
-    def sound(self) -> Mask:
+    def sound(self) -> Flags:
         return np.equal(self.codes, 0)
 
     def counts(self) -> dict[str, int]:

@@ -15,8 +15,9 @@ class Label(IntEnum):
     DECLINED = 3  # says that the payment was blocked, and nothing of its outcome
 
 
-# The two halves of the MD5 of the transaction id's text. The id itself is never kept.
-_ID = [("id_high", pa.uint64()), ("id_low", pa.uint64())]
+# 96 bits of the hash of the transaction id's text. The id itself is never kept.
+_ID = [("id_high", pa.uint64()), ("id_low", pa.uint32())]
+NAME = pa.dictionary(pa.int32(), pa.string())  # text with few distinct values
 
 LABELS = pa.schema([*_ID, ("time", pa.int64()), ("label", pa.uint8()), ("feed", pa.string())])
 
@@ -35,15 +36,15 @@ def scores_schema(segments: Sequence[str]) -> pa.Schema:
         [
             *_ID,
             ("time", pa.int64()),
-            ("model", pa.string()),
+            ("model", NAME),
             ("score", pa.float64()),
             ("threshold", pa.float64()),  # the event's own, or else the config's
             ("amount", pa.float64()),  # scaled and not negative, in its own currency; null if missing
-            ("currency", pa.string()),  # upper case; null if missing
+            ("currency", NAME),  # upper case; null if missing
             ("blocked", pa.bool_()),
             ("propensity", pa.float64()),  # in (0, 1]; null if missing or 0
             ("label", pa.uint8()),  # NONE, LEGIT or FRAUD: from a label column beside the score
-            *[(segment_column(segment), pa.string()) for segment in segments],  # null if missing
+            *[(segment_column(segment), NAME) for segment in segments],  # null if missing
         ]
     )
 

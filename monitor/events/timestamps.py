@@ -7,10 +7,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from monitor.arrays import Flags, Integers
 from monitor.config.events import EPOCH_UNITS
-from monitor.events.arrays import (
-    Integers,
-    Mask,
+from monitor.events.arrow import (
     as_text,
     blank,
     cast_all,
@@ -61,7 +60,7 @@ class _Stamps:
         self.date_only = np.zeros(rows, bool)
 
     def put(
-        self, rows: Integers | slice, micros: Integers, local: Mask | bool, date_only: Mask | bool = False
+        self, rows: Integers | slice, micros: Integers, local: Flags | bool, date_only: Flags | bool = False
     ) -> None:
         self.micros[rows], self.local[rows], self.date_only[rows] = micros, local, date_only
 
@@ -107,7 +106,7 @@ def like_spreadsheet_days(column: pa.Array) -> bool:
     return bool(((values >= 36_526) & (values < 73_051)).all())
 
 
-def _in_utc(micros: Integers, local: Mask, zone: str) -> Integers:
+def _in_utc(micros: Integers, local: Flags, zone: str) -> Integers:
     times = micros.copy()
     if zone != "UTC" and (rows := local & (micros > -DAY)).any():
         clock = pa.array(micros[rows], pa.timestamp("us"))
@@ -210,7 +209,7 @@ def _spelled_out(text: pa.Array, rows: Integers, rules: TimeRules, stamps: _Stam
     if not len(parts):
         return
 
-    def given(name: str) -> Mask:
+    def given(name: str) -> Flags:
         return filled(pc.not_equal(parts.field(name), ""), False)
 
     def number(name: str) -> np.typing.NDArray[np.float64]:

@@ -7,7 +7,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from monitor.events.arrays import BLANKS, NO_TEXT, Mask, by_distinct, filled, matches, only
+from monitor.arrays import Flags
+from monitor.events.arrow import BLANKS, NO_TEXT, by_distinct, filled, matches, only
 from monitor.events.ids import COMPOSITE
 from monitor.events.reasons import Faults
 from monitor.events.schema import Label
@@ -38,13 +39,13 @@ def label_columns(codes: NDArray[np.uint8], blocked: pa.Array | None) -> dict[st
     return columns
 
 
-def blocked_flags(column: pa.Array, faults: Faults) -> Mask:
+def blocked_flags(column: pa.Array, faults: Faults) -> Flags:
     codes = _looked_up(column, _BLANK | _BLOCKED)
     faults.add("bad_blocked", codes == UNKNOWN)
     return np.equal(codes, 1)
 
 
-def names(column: pa.Array, reason: str, faults: Faults, *, upper: bool = False) -> pa.Array:
+def names(column: pa.Array, reason: str, faults: Faults, *, upper: bool = False) -> pa.DictionaryArray:
     """Models and currencies, which must not be cut short: two of them might become one."""
 
     def rule(text: pa.Array) -> pa.Array:
@@ -54,7 +55,8 @@ def names(column: pa.Array, reason: str, faults: Faults, *, upper: bool = False)
         return pc.if_else(unfit, "", name)
 
     found = by_distinct(column, rule)
-    faults.add(reason, filled(pc.equal(found, ""), False))
+    if (place := pc.index(found.dictionary, "").as_py()) >= 0:
+        faults.add(reason, filled(found.indices, -1) == place)
     return found
 
 
@@ -82,4 +84,4 @@ def _looked_up(column: pa.Array, codes: Mapping[str, int]) -> NDArray[np.uint8]:
         numbers = filled(column.cast(pa.int64(), safe=False), 0)
         if not column.null_count and 0 <= numbers.min(initial=0) <= numbers.max(initial=0) <= 1:
             return filled(rule(pa.array([0, 1]).cast(column.type).cast(pa.string())), 0).take(numbers)
-    return filled(by_distinct(column, rule), codes[""])
+    return filled(by_distinct(column, rule).dictionary_decode(), codes[""])

@@ -1,4 +1,4 @@
-"""Backup and restore.
+"""Backup and restore, as one ZIP file of the database and the rows.
 
 Only one process can open the ledger, so a running monitor is asked, by a file in its state directory, to
 write the backup itself.
@@ -10,11 +10,13 @@ from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import Thread
+from zipfile import BadZipFile, ZipFile
 
 from monitor.config.settings import Config
 from monitor.errors import UserError
 from monitor.ledger.ledger import Ledger
-from monitor.ledger.store import FILE_NAME, StateInUse, explained
+from monitor.ledger.storage.database import FILE_NAME, StateInUse, explained
+from monitor.ledger.storage.tables import FOLDER_NAME
 
 _REQUEST = "backup.request"  # holds the destination, and goes when the work is done
 _FAILURE = "backup.failure"
@@ -57,13 +59,18 @@ def restore(config: Config, backup: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True, mode=0o700)
         # Opened apart first, so that a bad backup leaves nothing behind.
         with TemporaryDirectory(dir=folder) as trial:
-            shutil.copyfile(backup, Path(trial, FILE_NAME))
+            try:
+                with ZipFile(backup) as archive:
+                    archive.getinfo(FILE_NAME)
+                    archive.extractall(trial)
+            except (BadZipFile, KeyError):
+                raise UserError(f"{backup} is damaged, or is not a file that `backup` wrote.") from None
             try:
                 Ledger(Path(trial), config).close()
             except UserError as error:
                 raise UserError(str(error).replace(str(Path(trial, FILE_NAME)), str(backup))) from None
-            shutil.rmtree(folder / "index", ignore_errors=True)
-            for name in ("index", FILE_NAME):
+            for name in ("index", FOLDER_NAME, FILE_NAME):
+                shutil.rmtree(folder / name, ignore_errors=True)
                 Path(trial, name).rename(folder / name)
 
 
@@ -103,7 +110,10 @@ def _ask(folder: Path, destination: Path) -> None:
 
 def _write(ledger: Ledger, destination: Path) -> None:
     with explained(destination), TemporaryDirectory(dir=destination.parent) as scratch:
-        partial = Path(scratch, "backup.duckdb")
-        ledger.copy_to(partial)
+        database, partial = Path(scratch, FILE_NAME), Path(scratch, "backup.zip")
+        with ledger.copied(database) as slabs, ZipFile(partial, "w") as archive:
+            archive.write(database, FILE_NAME)
+            for path in slabs:
+                archive.write(path, f"{FOLDER_NAME}/{path.name}")
         partial.chmod(0o600)
         partial.rename(destination)

@@ -1,11 +1,8 @@
-"""What a tally is summed by and what it sums, and the Arrow tables of cells that come back.
-
-Every table of cells has `model`, `flagged`, `blocked`, `label`, `currency`, `rated`, the MEASURES, and the
-columns that its Grouping adds.
-"""
+"""What a tally is summed by and what it sums, and the Arrow tables of cells that come back."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Literal
 
 import numpy as np
@@ -32,6 +29,12 @@ MEASURES = {
     "hash": 1,
     "hash2": 1,
 }
+_TYPES = {
+    **dict.fromkeys(("model", "value", "currency", "feed"), pa.string()),
+    **dict.fromkeys(("flagged", "blocked", "rated"), pa.bool_()),
+    **dict.fromkeys(("period", "known", "age"), pa.int64()),
+    "label": pa.uint8(),
+}
 
 
 @dataclass(frozen=True)
@@ -46,7 +49,7 @@ class Span:
 @dataclass(frozen=True)
 class Grouping:
     # `score` holds each cell's least possible score. "fine" is some thousands of bins, "coarse" 32 times
-    # fewer; "exact" cuts at each fraud's score, which makes every ranking figure exact, and is ten times
+    # fewer; "exact" cuts at each fraud's score, which makes every ranking figure exact, and is several times
     # slower. These three also cut at the config's thresholds. A tuple cuts at just those scores, below which
     # `score` is minus infinity. None leaves `score` at 0.
     cells: Literal["fine", "coarse", "exact"] | tuple[float, ...] | None = "fine"
@@ -60,16 +63,33 @@ class Grouping:
     # Only what labels changed, with the `feed` that did it: a label takes its row from one cell (a negative
     # count) and adds it to another. This is cheap, as it skips the scores.
     moves_only: bool = False
+    rows_only: bool = False  # counts the `rows`, whatever their labels and amounts, in a third of the time
+
+    @property
+    def measures(self) -> tuple[str, ...]:
+        return ("rows",) if self.rows_only else tuple(MEASURES)
+
+
+@cache
+def _no_cells(names: tuple[str, ...]) -> pa.Table:
+    return pa.schema((name, _TYPES.get(name, pa.float64())) for name in names).empty_table()
+
+
+def no_cells(grouping: Grouping) -> pa.Table:
+    """A table with the columns that the grouping's cells have."""
+    added = {"value": grouping.segment, "feed": grouping.moves_only}
+    added |= {"period": grouping.period, "known": grouping.known, "age": grouping.age}
+    outcomes = () if grouping.rows_only else ("blocked", "label", "currency", "rated")
+    return _no_cells(("score", "model", "flagged", *outcomes, *filter(added.get, added), *grouping.measures))
 
 
 def summed(tables: Sequence[pa.Table]) -> pa.Table:
     """Tables of one shape added up, less the cells that have emptied. Drop a column first to sum over it."""
     cells = pa.concat_tables(tables)
     keys = [name for name in cells.column_names if name not in MEASURES]
-    sums = cells.group_by(keys, use_threads=False).aggregate([(name, "sum") for name in MEASURES])
-    exact = {
-        name: np.rint(sums[f"{name}_sum"].to_numpy() * scale) / scale for name, scale in MEASURES.items()
-    }
+    scales = {name: scale for name, scale in MEASURES.items() if name in cells.column_names}
+    sums = cells.group_by(keys, use_threads=False).aggregate([(name, "sum") for name in scales])
+    exact = {name: np.rint(sums[f"{name}_sum"].to_numpy() * scale) / scale for name, scale in scales.items()}
     occupied = exact["rows"] != 0
     if {"feed", "known", "age"} & set(keys):  # cells of changes, which can cancel in number alone
         occupied = np.any([column != 0 for column in exact.values()], axis=0)

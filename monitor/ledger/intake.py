@@ -1,6 +1,5 @@
 """Storing one batch: its scores, its labels, what they do to each other, and the counts."""
 
-from collections.abc import Iterable
 from dataclasses import astuple
 from pathlib import Path
 
@@ -8,130 +7,121 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from monitor.config.settings import Config
+from monitor.arrays import Integers
 from monitor.events.batch import Batch
-from monitor.events.schema import REJECTS, SCORES_FEED, Label, segment_column
-from monitor.ledger import duplicates
-from monitor.ledger.index import IdIndex, Integers
-from monitor.ledger.matching import match
-from monitor.ledger.notes import Notes
-from monitor.ledger.reader import ACTIVITY_PERIOD
-from monitor.ledger.store import Connection, stored_column
-from monitor.ledger.tally_query import rounded_up
-from monitor.times import DAWN
+from monitor.events.decoder import PLACES_KEPT
+from monitor.events.schema import REJECTS, SCORES_FEED, Label
+from monitor.ledger import activity, duplicates
+from monitor.ledger.columns import ZERO, Columns
+from monitor.ledger.matching import EARLY, match
+from monitor.ledger.reader import Reader
+from monitor.ledger.storage.database import Connection
+from monitor.ledger.storage.index import IdIndex
+from monitor.ledger.storage.table import Filter
+from monitor.times import DAWN, DAY, DUSK
 
-_REJECTS_KEPT = 1000
 _MOST_TO_MATCH = 100_000
-_ROW_GROUP = 122_880  # rows, in DuckDB
 
 
 class Intake:
-    def __init__(self, db: Connection, config: Config, notes: Notes, index_folder: Path) -> None:
-        self._db, self._config, self._notes = db, config, notes
+    def __init__(self, db: Connection, ledger: Reader, index_folder: Path) -> None:
+        self._db, self._ledger = db, ledger
+        self._config, self._notes, self._tables = ledger.config, ledger.notes, ledger.tables
         self.indexes = {
-            table: IdIndex(
-                db, table, index_folder, notes.index_files.get(table, []), notes.next_seq.get(table, 0)
-            )
-            for table in ("scores", "labels")
+            name: IdIndex(self._tables[name], index_folder, self._notes.index_files.get(name, []))
+            for name in ("scores", "labels")
         }
-        self._to_match: Integers = np.empty(0, np.int64)  # seqs of labels
-        left = f"SELECT id_high FROM {{}} WHERE cycle > {notes.matched}".format  # by the last process
-        self._touch(db.sql(left(table)).to_arrow_table() for table in self.indexes)
+        self._day = 0  # of the clock. Slabs are not merged across days, so that they expire in good time.
+        self._awaited: Integers = np.empty(0, np.int64)  # seqs of the labels whose ids have new scores
+        for left in self._tables["scores"].scan(
+            Filter(first=self._notes.matched.scores), ("id_high", "time")
+        ):
+            self._find_awaited(left)  # by the last process
 
     def store(self, batch: Batch, now: int | None, hurried: bool) -> None:
-        self._notes.cycle += 1
-        # A large batch leaves a part-filled row group, and merging those would compress every row twice.
-        self._db.execute(f"SET max_vacuum_tasks = {int(len(batch.scores) < _ROW_GROUP)}")
-        self._notes.gaps.extend(list(astuple(gap)) for gap in batch.gaps)
+        notes = self._notes
+        notes.batches += 1
+        self._day = self._day if now is None else now // DAY
+        notes.gaps.extend(list(astuple(gap)) for gap in batch.gaps)
         if batch.now is not None:
-            self._notes.replayed_through = max(self._notes.replayed_through, batch.now)
+            notes.replayed_through = max(notes.replayed_through, batch.now)
             feeds = pc.unique(batch.labels["feed"]).to_pylist()
-            self._notes.replayed_feeds = sorted({*self._notes.replayed_feeds, *feeds})
-        scores = self._store_scores(batch.scores, now)
-        labels, refused = self._room_for(batch.labels, now)
+            notes.replayed_feeds = sorted({*notes.replayed_feeds, *feeds})
+        read = Columns.of(batch.scores)
+        scores = self._store_scores(read, now)
+        labels, refused = self._room_for(Columns.of(batch.labels), now)
         self._append("labels", labels)
-        self._touch([scores, labels])
+        self._find_awaited(scores)
         rejects = pa.concat_tables([batch.rejects, refused])
         self._record_rejects(rejects)
-        self._record_activity(
-            {
-                f"'{SCORES_FEED}', time, 1, 0, 0": scores.select(["time"]),
-                "feed, time, 1, 0, 0": labels,
-                f"feed, coalesce(time, {'NULL' if now is None else now}), 0, 1, 0": rejects,
-            }
+        timed = pa.table({"feed": rejects["feed"], "time": pc.fill_null(rejects["time"], now)}).drop_null()
+        activity.record(
+            self._db,
+            scores.having_text("feed", ZERO, pa.array([SCORES_FEED])).having(events=1),
+            labels.having(events=1),
+            Columns.of(timed).having(rejected=1),
         )
-        in_column = pc.sum(pc.not_equal(batch.scores["label"], Label.NONE), min_count=0).as_py()
-        self._count(labels=len(labels) + in_column, ignored_labels=batch.ignored_labels)
+        in_column = int(np.count_nonzero(read.full("label") != Label.NONE))
+        self._count(labels=labels.rows + in_column, ignored_labels=batch.ignored_labels)
         # Fetching the rows of many labels costs little more than those of a few, so in a backlog they wait.
-        if not hurried or len(self._to_match) >= _MOST_TO_MATCH:
+        waiting = self._tables["labels"].stop - notes.matched.labels + len(self._awaited)
+        if not hurried or waiting >= _MOST_TO_MATCH:
             self.match()
 
     def match(self) -> None:
         """Applies the labels of every id that was stored since the last time."""
-        notes, labels = self._notes, self._fetch("labels", self._to_match)
-        if len(labels):
-            notes.cycle += 1
-            scores = self._fetch(
-                "scores", self.indexes["scores"].find(labels["id_high"].to_numpy()), typed=True
+        notes, table = self._notes, self._tables["labels"]
+        touched = table.take(
+            np.union1d(self._awaited, np.arange(notes.matched.labels, table.stop)), ["id_high"]
+        )
+        if touched.rows:
+            scores, labels = (
+                self._tables[name].take(self.indexes[name].find(touched["id_high"]))
+                for name in ("scores", "labels")
             )
-            unmatched = match(self._db, scores, labels, notes.matched, notes.cycle)
-            self._record_activity({"feed, time, 0, 0, unmatched": unmatched})
-            change = pc.sum(unmatched["unmatched"], min_count=0).as_py()
+            moves, unmatched = match(scores, labels, notes.matched)
+            self._tables["moves"].append(moves, self._day)
+            activity.record(self._db, unmatched)
+            change = int(unmatched.full("unmatched").sum())
             notes.waiting_labels += change
             self._count(unmatched_labels=change)
-        notes.matched, self._to_match = notes.cycle, self._to_match[:0]
+        notes.matched, self._awaited = self._ledger.version, self._awaited[:0]
 
-    def _store_scores(self, read: pa.Table, now: int | None) -> pa.Table:
-        if not len(read):
-            return read
+    def _store_scores(self, read: Columns, now: int | None) -> Columns:
         oldest = max(self._notes.expired_through + 1, DAWN if now is None else now - self._config.kept_for)
-        young = _without(read, read["time"].to_numpy() < oldest)
-        near = (young["time"].to_numpy(), duplicates.REACH)
-        similar = self._fetch("scores", self.indexes["scores"].find(young["id_high"].to_numpy(), near))
-        kept = _without(young, duplicates.duplicates(young, similar if len(similar) else young.slice(0, 0)))
-        names = {segment_column(segment): stored_column(segment) for segment in self._config.segments}
-        self._append("scores", kept.rename_columns(names))
+        kept = young = read.where(read["time"] >= oldest)
+        if young.rows:
+            reach = duplicates.REACH
+            similar = self.indexes["scores"].find(young.full("id_high"), young.full("time"), reach, reach)
+            stored = self._tables["scores"].take(similar, duplicates.COLUMNS)
+            kept = young.where(~duplicates.duplicates(young, stored))
+            self._append("scores", kept)
         self._count(
-            scores=len(kept), duplicate_scores=len(young) - len(kept), expired_scores=len(read) - len(young)
+            scores=kept.rows, duplicate_scores=young.rows - kept.rows, expired_scores=read.rows - young.rows
         )
         return kept
 
-    def _room_for(self, labels: pa.Table, now: int | None) -> tuple[pa.Table, pa.Table]:
+    def _room_for(self, labels: Columns, now: int | None) -> tuple[Columns, pa.Table]:
         """Splits off, as rejects, the labels that would wait beyond the limit."""
         room = max(self._config.limits.waiting_labels - self._notes.waiting_labels, 0)
-        if len(labels) <= room or now is None:
+        if labels.rows <= room or now is None:
             return labels, REJECTS.empty_table()
-        hashes = labels["id_high"].to_numpy()
-        known = self._fetch("scores", self.indexes["scores"].find(hashes))
-        waits = ~np.isin(hashes, known["id_high"].to_numpy()) if len(known) else np.ones(len(labels), bool)
-        waits &= labels["time"].to_numpy() <= now  # a later one may only be ahead of a backlog of scores
+        hashes = labels.full("id_high")
+        known = self._tables["scores"].take(self.indexes["scores"].find(hashes), ["id_high"])
+        waits = ~np.isin(hashes, known["id_high"]) if known.rows else np.ones(labels.rows, bool)
+        waits &= labels["time"] <= now  # a later one may only be ahead of a backlog of scores
         excess = waits & (np.cumsum(waits) > room)
-        refused = labels.filter(excess)
+        refused = labels.where(excess).to_arrow()
         reasons, places = pa.repeat("too_many_waiting", len(refused)), pa.nulls(len(refused), pa.string())
-        return _without(labels, excess), pa.table(
-            [refused["feed"], reasons, places, refused["time"]], REJECTS
-        )
+        return labels.where(~excess), pa.table([refused["feed"], reasons, places, refused["time"]], REJECTS)
 
-    def _touch(self, rows: Iterable[pa.Table]) -> None:
-        hashes = np.concatenate([part["id_high"].to_numpy() for part in rows])
-        self._to_match = np.union1d(self._to_match, self.indexes["labels"].find(hashes))
+    def _find_awaited(self, scores: Columns) -> None:
+        found = self.indexes["labels"].find(scores.full("id_high"), scores.full("time"), EARLY, DUSK)
+        self._awaited = np.union1d(self._awaited, found)
 
-    def _append(self, table: str, rows: pa.Table) -> None:
-        if len(rows):
-            index = self.indexes[table]
-            numbered = rows.append_column("seq", pa.array(index.stop + np.arange(len(rows))))
-            # From several chunks DuckDB writes part-filled row groups, and later compresses them all again.
-            self._db.register("new", numbered.combine_chunks())
-            self._db.execute(f"INSERT INTO {table} BY NAME SELECT *, {self._notes.cycle} AS cycle FROM new")
-            index.add(rows["id_high"].to_numpy())
-
-    def _fetch(self, table: str, seqs: Integers, typed: bool = False) -> pa.Table:
-        """With no seqs the query is spared, and the result has no columns, unless it must be `typed`."""
-        if not len(seqs):
-            return self._db.sql(f"FROM {table} LIMIT 0").to_arrow_table() if typed else pa.table({})
-        self._db.register("wanted", pa.table({"seq": seqs}))
-        within = f"seq BETWEEN {seqs[0]} AND {seqs[-1]} AND seq IN (FROM wanted)"
-        return self._db.sql(f"FROM {table} WHERE {within}").to_arrow_table()
+    def _append(self, name: str, rows: Columns) -> None:
+        self._tables[name].append(rows, self._day)
+        self.indexes[name].add(rows)
 
     def _record_rejects(self, rejects: pa.Table) -> None:
         if not len(rejects):
@@ -142,30 +132,12 @@ class Intake:
             kind = "rejected_scores" if group["feed"] == SCORES_FEED else "rejected_labels"
             self._count(**{kind: group["count_all"]})
         placed = rejects.filter(pc.is_valid(rejects["place"]))
-        self._db.register("new", placed.slice(max(len(placed) - _REJECTS_KEPT, 0)))
+        self._db.register("new", placed.slice(max(len(placed) - PLACES_KEPT, 0)))
         self._db.execute(f"""
-            INSERT INTO rejects BY NAME SELECT *, {self._notes.cycle} AS cycle FROM new;
-            DELETE FROM rejects WHERE cycle < (
-                SELECT cycle FROM rejects ORDER BY cycle DESC LIMIT 1 OFFSET {_REJECTS_KEPT})""")
-
-    def _record_activity(self, parts: dict[str, pa.Table]) -> None:
-        """Each table comes under the columns that give its feed, time, events, rejected and unmatched."""
-        selects: list[str] = []
-        for columns, rows in parts.items():
-            if rows:
-                self._db.register(f"part{len(selects)}", rows)
-                selects.append(f"SELECT {columns} FROM part{len(selects)}")
-        if selects:
-            self._db.execute(f"""
-                INSERT INTO activity
-                SELECT feed, {rounded_up("time", ACTIVITY_PERIOD)}, sum(events), sum(rejected), sum(unmatched)
-                FROM ({" UNION ALL ".join(selects)}) AS parts(feed, time, events, rejected, unmatched)
-                WHERE time IS NOT NULL GROUP BY ALL""")
+            INSERT INTO rejects BY NAME SELECT *, {self._notes.batches} AS batch FROM new;
+            DELETE FROM rejects WHERE batch < (
+                SELECT batch FROM rejects ORDER BY batch DESC LIMIT 1 OFFSET {PLACES_KEPT})""")
 
     def _count(self, **changes: int) -> None:
         for name, change in changes.items():
             self._notes.counts[name] += change
-
-
-def _without(rows: pa.Table, dropped: np.ndarray) -> pa.Table:
-    return rows.filter(~dropped) if dropped.any() else rows

@@ -7,25 +7,27 @@ from pathlib import Path
 from typing import Any
 
 from monitor.config.settings import Config
-from monitor.events.arrays import literal
+from monitor.events.arrow import literal
 from monitor.events.batch import Batch
-from monitor.ledger.history_query import deployments_sql, summary_sql
+from monitor.ledger import activity
 from monitor.ledger.intake import Intake
+from monitor.ledger.queries import deployments
 from monitor.ledger.reader import Reader
-from monitor.ledger.store import FILE_NAME, connect, explained
+from monitor.ledger.storage.database import FILE_NAME, connect, explained
 from monitor.times import DAY
 
 
 class Ledger(Reader):
-    """For one thread. After a failed transaction, close it: its memory is then ahead of the file."""
+    """For one thread. After a failed transaction, close it: its memory is then ahead of the files."""
 
-    def __init__(self, folder: Path, config: Config) -> None:
-        self.folder = folder
-        self.path = folder / FILE_NAME
-        db = connect(self.path, config)
+    def __init__(self, folder: Path, config: Config, *, durable: bool = True) -> None:
+        """One that is not `durable` is for this process alone, and does not wait for the disk."""
+        self.path, self._durable = folder / FILE_NAME, durable
+        db = connect(self.path)
         with explained(self.path):
-            super().__init__(db, config)
-            self._intake = Intake(db, config, self.notes, folder / "index")
+            super().__init__(db, folder, config)
+            self.tables.take_stock()
+            self._intake = Intake(db, self, folder / "index")
         self._saved: dict[str, str] = {}
         self._unsaved: dict[str, str] = {}
 
@@ -39,29 +41,34 @@ class Ledger(Reader):
         with explained(self.path):
             self._db.begin()
             yield
-            for table, index in self._intake.indexes.items():
-                self.notes.next_seq[table], self.notes.index_files[table] = index.stop, index.extents
+            self.tables.before_commit(flush=self._durable)
+            self.notes.ends = self.tables.ends
+            self.notes.index_files = {name: index.extents for name, index in self._intake.indexes.items()}
             self.save("notes", vars(self.notes))
             self._write_saved()
             self._db.commit()
+            self.tables.after_commit()
 
     @contextmanager
     def reader(self) -> Iterator[Reader]:
         """For any other thread: the ledger as it was last committed, holding still while ingest goes on."""
-        with explained(self.path), self._db.cursor() as cursor:
+        with explained(self.path), self.tables.held(), self._db.cursor() as cursor:
             cursor.begin()
-            yield Reader(cursor, self.config)
+            yield Reader(cursor, self.folder, self.config)
 
-    def copy_to(self, path: Path) -> None:
-        """For any thread: writes the ledger as it was last committed to a new file."""
-        with explained(path), self._db.cursor() as cursor:
-            cursor.execute(f"ATTACH {literal(str(path))} AS backup (TYPE duckdb)")
+    @contextmanager
+    def copied(self, database: Path) -> Iterator[list[Path]]:
+        """For any thread: copies the database as it was last committed, and holds the files that it lists."""
+        with explained(database), self.tables.held(), self._db.cursor() as cursor:
+            cursor.execute(f"ATTACH {literal(str(database))} AS backup (TYPE duckdb)")
             try:
                 cursor.begin()
+                tables = Reader(cursor, self.folder, self.config).tables
                 cursor.execute(f"COPY FROM DATABASE {self.path.stem} TO backup")
                 cursor.commit()
             finally:
                 self._db.cursor().execute("DETACH backup")
+            yield [tables.folder / slab.file_name for slab in tables.slabs]
 
     def store(self, batch: Batch, now: int | None, *, hurried: bool = False) -> None:
         """`now` is the clock before this batch. If `hurried`, its labels may wait for `match`."""
@@ -79,35 +86,25 @@ class Ledger(Reader):
 
     def summarise(self, now: int) -> None:
         """Brings the stored daily summaries up to date, which makes `history` cheap and lets rows expire."""
-        after = self.notes.summarised
-        for segment in (None, *self.config.segments):
-            summary = summary_sql(self.config, segment, after)
-            self._db.execute(f"INSERT INTO history BY NAME FROM ({summary}) ORDER BY period")
-        self._db.execute(f"INSERT INTO deployments {deployments_sql(after)}")
-        self.notes.summarised, self.notes.summarised_day = self.notes.cycle, now // DAY
+        self._history.extend()
+        deployments.extend(self._db, self.tables, self.notes.summarised)
+        self.notes.summarised, self.notes.summarised_day = self.version, now // DAY
 
     def expire(self, now: int) -> None:
         """Deletes the whole days that are past retention. Call `summarise` first."""
         through = (now - self.config.kept_for - 1) // DAY * DAY
-        for table in ("scores", "moves", "labels"):
-            self._db.execute(f"DELETE FROM {table} WHERE time <= {through}")
+        for name in ("scores", "moves", "labels"):
+            self.tables[name].expire(through)
         for index in self._intake.indexes.values():
             index.expire(through)
         self.notes.expired_through = max(self.notes.expired_through, through)
-        # Each batch appends its own activity rows; add up those of the last days.
-        recent = f"activity WHERE period > {now - 2 * DAY}"
-        self._db.register("new", self.activity(now - 2 * DAY))
-        self._db.execute(f"DELETE FROM {recent}; INSERT INTO activity FROM new")
-        waiting = (
-            f"SELECT coalesce(sum(unmatched), 0) FROM activity WHERE period > {self.notes.expired_through}"
-        )
-        [(self.notes.waiting_labels,)] = self._db.execute(waiting).fetchall()
+        activity.add_up(self._db, now - 2 * DAY)
+        self.notes.waiting_labels = activity.unmatched_after(self._db, self.notes.expired_through)
 
     def size(self) -> int:
         """Bytes on disk."""
-        return sum(
-            path.stat().st_size for path in (*self.folder.glob(f"{FILE_NAME}*"), *self.folder.glob("index/*"))
-        )
+        others = (*self.folder.glob(f"{FILE_NAME}*"), *self.folder.glob("index/*"))
+        return sum(slab.size for slab in self.tables.slabs) + sum(path.stat().st_size for path in others)
 
     def _write_saved(self) -> None:
         if self._unsaved:

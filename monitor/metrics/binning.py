@@ -4,9 +4,10 @@ import math
 
 import numpy as np
 
+from monitor.arrays import Flags, Floats
 from monitor.metrics.curve import FRAUD, LEGIT, Curve, both, ratio
 from monitor.metrics.rules import Rules
-from monitor.metrics.tally import Flags, Floats, Tally
+from monitor.metrics.tally import Tally
 
 AUC_TOLERANCE = 1e-4
 TOLERANCE = 2e-3  # of partial AUC and average precision

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from monitor.arrays import Flags, Floats
 from monitor.metrics.curve import above
 from monitor.metrics.figures import Estimate
 from monitor.metrics.normal import Z95, normal_cdf
-from monitor.metrics.tally import Flags, Floats
 
 
 class Comparison(NamedTuple):

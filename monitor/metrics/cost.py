@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from monitor.arrays import Floats
 from monitor.metrics import reasons
 from monitor.metrics.curve import FLAGGED, FN, FP, PASSED, TN, TP, Curve, above
 from monitor.metrics.figures import Estimate
@@ -11,7 +12,6 @@ from monitor.metrics.intervals import Count, clipped, share, skewed
 from monitor.metrics.ranking import need_frauds
 from monitor.metrics.reasons import Undefined
 from monitor.metrics.rules import Costs
-from monitor.metrics.tally import Floats
 
 # These are set by the coverage that benchmarks/intervals.py measures.
 _TRUST = 0.45

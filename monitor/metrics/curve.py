@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from monitor.arrays import Flags, Floats
 from monitor.metrics.intervals import Count
-from monitor.metrics.tally import Flags, Floats, Tally
+from monitor.metrics.tally import Tally
 
 # Outcomes at the deployed threshold: the rows of a Curve's arrays.
 TP, FP, FN, TN = range(4)

@@ -7,6 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
+from monitor.arrays import Flags, Floats
 from monitor.metrics import cost, ranking, reasons, scores
 from monitor.metrics.catalogue import CATALOGUE
 from monitor.metrics.curve import FN, FP, TN, TP, Curve
@@ -14,7 +15,7 @@ from monitor.metrics.figures import Estimate, Figures, Reason
 from monitor.metrics.intervals import Count, clipped, difference, limits, share
 from monitor.metrics.reasons import Undefined
 from monitor.metrics.rules import Rules
-from monitor.metrics.tally import Flags, Floats, Tally
+from monitor.metrics.tally import Tally
 from monitor.metrics.unknown import bounded, extremes, unknown_cells, with_stand_ins
 
 ALL_KEYS = tuple(CATALOGUE)

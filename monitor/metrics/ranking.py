@@ -4,13 +4,13 @@ import math
 
 import numpy as np
 
+from monitor.arrays import Floats
 from monitor.metrics import reasons
 from monitor.metrics.curve import FN, FP, FRAUD, LEGIT, TN, TP, Curve, ratio
 from monitor.metrics.figures import Estimate
 from monitor.metrics.intervals import Count, clipped, limits, reaches, share, skewed
 from monitor.metrics.normal import Z95
 from monitor.metrics.reasons import Undefined
-from monitor.metrics.tally import Floats
 
 _MANY_ROWS = 30
 # These are set by the coverage that benchmarks/intervals.py measures.

@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.metrics.tally import Flags, Floats, Tally
+from monitor.arrays import Flags, Floats
+from monitor.metrics.tally import Tally
 
 _MOST_LEVELS = 200_000
 _GRID = 100_000

@@ -2,11 +2,12 @@
 
 import numpy as np
 
+from monitor.arrays import Floats
 from monitor.metrics import reasons
 from monitor.metrics.curve import Curve, ratio
 from monitor.metrics.figures import Estimate
 from monitor.metrics.reasons import Undefined
-from monitor.metrics.tally import Floats, Tally
+from monitor.metrics.tally import Tally
 
 _CALIBRATION_BANDS = 10
 # Deciles, with the top one cut finer, as that is where the decisions are.

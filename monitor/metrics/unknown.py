@@ -5,12 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from monitor.arrays import Flags
 from monitor.metrics.catalogue import CATALOGUE, Figure
 from monitor.metrics.curve import Curve, above, ratio
 from monitor.metrics.figures import Estimate, Reason
 from monitor.metrics.intervals import limits
 from monitor.metrics.reasons import OUTCOMES_UNKNOWN
-from monitor.metrics.tally import Flags, Tally
+from monitor.metrics.tally import Tally
 from monitor.wording import quantity
 
 # How far apart a figure's extremes may be while it still has a value.

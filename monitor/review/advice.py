@@ -11,6 +11,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from monitor.arrays import Flags, Floats
 from monitor.config.review import Review as Limits
 from monitor.metrics.cost import deployed_cost
 from monitor.metrics.curve import FN, TP
@@ -20,7 +21,6 @@ from monitor.metrics.intervals import limits as ends_of
 from monitor.metrics.intervals import skewed
 from monitor.metrics.normal import Z95
 from monitor.metrics.rules import Costs
-from monitor.metrics.tally import Flags, Floats
 from monitor.review.ladder import Ladder
 from monitor.times import DAY, HOUR, MINUTE
 

@@ -6,12 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from monitor.arrays import Flags, Floats
 from monitor.metrics.cost import cost_changes, need_amounts, usable_costs
 from monitor.metrics.curve import FRAUD, TP, Curve, above, both
 from monitor.metrics.figures import Reason
 from monitor.metrics.reasons import Undefined
 from monitor.metrics.rules import Costs, Rules
-from monitor.metrics.tally import Flags, Floats, Tally
+from monitor.metrics.tally import Tally
 from monitor.metrics.unknown import unknown_cells, with_stand_ins
 
 _FEW_UNKNOWN = 0.02  # of the transactions that a move would decide differently

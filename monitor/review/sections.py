@@ -6,13 +6,14 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow.compute as pc
 
+from monitor.arrays import Flags
 from monitor.ledger.cells import OTHER, Grouping, Span, of_model
 from monitor.metrics.curve import Curve, ratio
 from monitor.metrics.figures import Estimate, Figures
 from monitor.metrics.intervals import Count, limits, share
 from monitor.metrics.measure import measure, measure_at
 from monitor.metrics.rules import Rules
-from monitor.metrics.tally import Flags, Tally
+from monitor.metrics.tally import Tally
 from monitor.metrics.unknown import unknown_cells, with_stand_ins
 from monitor.review.ladder import Deployed, Effect, Ladder
 from monitor.review.study import Evidence

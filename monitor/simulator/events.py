@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from monitor.metrics.tally import Flags
+from monitor.arrays import Flags, Integers
 from monitor.simulator import world
-from monitor.simulator.rows import Integers, Rows, day_rows
+from monitor.simulator.rows import Rows, day_rows
 from monitor.simulator.stream import MODEL, RELEASED_MODEL, SHADOW_MODEL, Stream
 from monitor.times import DAWN, DUSK
 

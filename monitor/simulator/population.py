@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from monitor.arrays import Floats
 from monitor.config.figures import Costs
-from monitor.metrics.tally import Floats
 from monitor.simulator import world
 from monitor.simulator.scenarios import COSTS
 from monitor.simulator.stream import Stream

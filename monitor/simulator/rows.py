@@ -7,13 +7,11 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.metrics.tally import Flags, Floats
+from monitor.arrays import Flags, Floats, Integers
 from monitor.simulator import world
 from monitor.simulator.stream import Stream
 from monitor.simulator.world import SLOT, Conditions
 from monitor.times import DAY, DUSK, MINUTE
-
-Integers = NDArray[np.int64]
 
 _IDS_A_DAY = 10**9
 _SPREE_CHANCE, _SPREE_SIZES = 0.002, (10, 31)  # a card that is tested or drained at speed

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from monitor.arrays import Flags, Floats
 from monitor.metrics.normal import normal_cdf
-from monitor.metrics.tally import Flags, Floats
 from monitor.simulator.stream import Stream
 from monitor.times import DAY, HOUR, MINUTE
 

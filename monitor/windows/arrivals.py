@@ -6,11 +6,12 @@ from typing import Self
 
 import numpy as np
 
+from monitor.arrays import Floats
 from monitor.events.batch import Gap
 from monitor.events.schema import Label
+from monitor.ledger.activity import ACTIVITY_PERIOD
 from monitor.ledger.cells import Grouping, Span
-from monitor.ledger.reader import ACTIVITY_PERIOD, Reader
-from monitor.metrics.tally import Floats
+from monitor.ledger.reader import Reader
 from monitor.times import DAWN
 from monitor.windows.rhythm import Pulse
 

@@ -31,17 +31,17 @@ class Background:
         self._ledger = ledger
         self._period = lesson_period(ledger.config)
         self._feeds, self._lineages = Feeds(ledger), Lineages(ledger)
-        self._cycle = ledger.notes.cycle
+        self._version = ledger.version
         self._moment: Moment | None = None
         self._taught: tuple[object, ...] = ()
         self._comparisons: list[ModelComparison] | None = None
 
     def at(self, now: int) -> Moment:
         last, notes = self._moment, self._ledger.notes
-        if last and (last.now, self._cycle) == (now, notes.cycle):
+        if last and (last.now, self._version) == (now, self._ledger.version):
             return last
-        earliest_score, earliest = self._ledger.earliest_after(self._cycle)
-        self._cycle = notes.cycle
+        earliest_score, earliest = self._ledger.earliest_after(self._version)
+        self._version = self._ledger.version
         if last and earliest_score <= last.now // HOUR * HOUR:
             self._lineages = Lineages(self._ledger)
         lineage, time = self._lineages.at(now), now // self._period * self._period

@@ -5,10 +5,11 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from monitor.arrays import Floats
 from monitor.metrics.curve import Curve, ratio
 from monitor.metrics.figures import Reason
 from monitor.metrics.reasons import OUTCOMES_UNKNOWN
-from monitor.metrics.tally import Floats, Tally
+from monitor.metrics.tally import Tally
 from monitor.metrics.unknown import unknown_cells, with_stand_ins
 from monitor.windows.delay import LEAST_FRAUDS
 from monitor.windows.estimated import MONEY, Estimated, blind_to, joined, scaled

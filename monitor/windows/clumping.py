@@ -7,12 +7,13 @@ from typing import Self
 import numpy as np
 import pyarrow as pa
 
+from monitor.arrays import Floats
 from monitor.events.schema import Label
 from monitor.metrics.curve import FN, FP, TP, Curve
 from monitor.metrics.figures import Estimate, Figures
 from monitor.metrics.intervals import clipped, reaches, within
 from monitor.metrics.rules import Rules
-from monitor.metrics.tally import Floats, Tally
+from monitor.metrics.tally import Tally
 from monitor.times import MINUTE
 
 PERIOD = 15 * MINUTE

@@ -9,12 +9,14 @@ import numpy as np
 import pyarrow.compute as pc
 from numpy.typing import ArrayLike
 
+from monitor.arrays import Flags, Floats
 from monitor.events.batch import Gap
 from monitor.events.schema import SCORES_FEED
+from monitor.ledger.activity import ACTIVITY_PERIOD
 from monitor.ledger.cells import Span
-from monitor.ledger.reader import ACTIVITY_PERIOD, Reader
+from monitor.ledger.notes import Version
+from monitor.ledger.reader import Reader
 from monitor.metrics.figures import Reason
-from monitor.metrics.tally import Flags, Floats
 from monitor.times import DAWN, DAY, DUSK, SECOND, iso
 from monitor.windows.arrivals import Arrivals, brought_backlog
 from monitor.windows.grouped import split
@@ -109,7 +111,7 @@ class Feeds:
         self._ledger = ledger
         self._maturity = int(ledger.config.labels.maturity)
         self._max_silence = {feed.name: feed.max_silence for feed in ledger.config.labels.feeds}
-        self._cycle: int | None = None
+        self._version: Version | None = None
         self._expired = DAWN
         self._last: Coverage | None = None
         self._grounds: tuple[int, list[Gap], list[str]] = DAWN, [], []
@@ -199,9 +201,9 @@ class Feeds:
         """Reads on from the earliest new event, and forgets what was judged on anything after it."""
         notes = self._ledger.notes
         # An event older than retention may come and go between two readings.
-        fresh = self._cycle is not None and self._expired == notes.expired_through
-        earliest = self._ledger.earliest_after(self._cycle or 0)[1] if fresh else DAWN
-        self._cycle, self._expired = notes.cycle, notes.expired_through
+        since = self._version if self._expired == notes.expired_through else None
+        earliest = DAWN if since is None else self._ledger.earliest_after(since)[1]
+        self._version, self._expired = self._ledger.version, notes.expired_through
         if earliest == DUSK:
             return
         activity = self._ledger.activity(earliest - 1)

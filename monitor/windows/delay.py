@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import ArrayLike
 
+from monitor.arrays import Floats
 from monitor.events.schema import Label
-from monitor.metrics.tally import Floats
 
 LEAST_FRAUDS = 20  # that teach a curve
 

@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from monitor.arrays import Floats
 from monitor.metrics.catalogue import CATALOGUE
 from monitor.metrics.figures import Estimate, Figures, Reason
 from monitor.metrics.intervals import clipped, reaches
 from monitor.metrics.normal import Z95
-from monitor.metrics.tally import COLUMNS, Floats, Tally
+from monitor.metrics.tally import COLUMNS, Tally
 from monitor.windows.clumping import stretched
 
 LABEL_KEYS = frozenset(key for key, figure in CATALOGUE.items() if figure.needs_labels)

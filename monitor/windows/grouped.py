@@ -23,14 +23,14 @@ class CappedTally:
     def __init__(self, ledger: Reader, grouping: Grouping) -> None:
         self._ledger = ledger
         self._grouping = grouping
-        self.running: RunningTally | None = None
+        self._running: RunningTally | None = None
         limits = ledger.config.limits
         self._caps = {"model": limits.models} | ({"value": limits.segment_values} if grouping.segment else {})
         self._followed: dict[str, tuple[str, ...]] = {}
 
     def over(self, span: Span) -> pa.Table:
         """The span's cells, which may repeat under OTHER."""
-        if self.running is None:
+        if self._running is None:
             self._follow({column: self._largest(span, column) for column in self._caps})
         cells = self._cells(span)
         ranked = {column: self._ranking(cells, span, column) for column in self._caps}
@@ -48,15 +48,15 @@ class CappedTally:
         return cells
 
     def _cells(self, span: Span) -> pa.Table:
-        assert self.running is not None
-        return self.running.over(span)
+        assert self._running is not None
+        return self._running.over(span)
 
     def _follow(self, ranked: dict[str, _Ranking]) -> None:
         self._followed = {
             column: tuple(sorted(name for name, _ in ranking)) for column, ranking in ranked.items()
         }
         grouping = replace(self._grouping, models=self._followed["model"], values=self._followed.get("value"))
-        self.running = RunningTally(self._ledger, grouping)
+        self._running = RunningTally(self._ledger, grouping)
 
     def _largest(self, span: Span, column: str) -> _Ranking:
         # Twice the cap are followed, so that two names trading places do not each time cost a new tally.

@@ -13,12 +13,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from monitor.arrays import Floats
 from monitor.config.settings import Config
 from monitor.events.schema import Label
 from monitor.ledger.cells import OTHER, Grouping, Span, as_tally
 from monitor.ledger.reader import Reader
 from monitor.metrics.figures import Reason
-from monitor.metrics.tally import Floats
 from monitor.times import DAY, HOUR, SECOND, WEEK, rounded_up
 from monitor.windows import clumping
 from monitor.windows.blocking import blocks_undeclared

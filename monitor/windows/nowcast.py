@@ -5,9 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from monitor.arrays import Flags, Floats
 from monitor.metrics.curve import ratio
 from monitor.metrics.figures import Reason
-from monitor.metrics.tally import Flags, Floats, Tally
+from monitor.metrics.tally import Tally
 from monitor.metrics.unknown import unknown_cells, with_stand_ins
 from monitor.windows.estimated import MONEY, SQUARED, Estimated, blind_to, joined, scaled
 from monitor.windows.reporting import Reported

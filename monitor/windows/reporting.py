@@ -7,9 +7,9 @@ from typing import NamedTuple, Self
 import numpy as np
 import pyarrow as pa
 
+from monitor.arrays import Floats
 from monitor.events.schema import Label
 from monitor.metrics.curve import above, ratio
-from monitor.metrics.tally import Floats
 from monitor.times import HOUR
 from monitor.windows.delay import Delay
 from monitor.windows.rhythm import LEAST_MISSING, Instants

@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from monitor.arrays import Floats
 from monitor.metrics.curve import above
-from monitor.metrics.tally import Floats
 from monitor.times import DAY, HOUR, WEEK
 
 Instants = NDArray[np.int64]

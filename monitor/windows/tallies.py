@@ -1,6 +1,6 @@
 """The tallies that the views are made from, each read again only as far as it has changed."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from monitor.ledger.cells import OTHER, Grouping, Span, as_tally
+from monitor.ledger.notes import Version
 from monitor.ledger.reader import Reader
 from monitor.metrics.binning import needs_exact
 from monitor.metrics.rules import Rules
@@ -15,7 +16,6 @@ from monitor.metrics.tally import Tally
 from monitor.metrics.unknown import with_stand_ins
 from monitor.windows.grouped import CappedTally, split
 from monitor.windows.reporting import Ages
-from monitor.windows.running import RunningTally
 
 Group = tuple[str, ...]  # a model, or a model and a segment value
 _Result = TypeVar("_Result")
@@ -48,16 +48,12 @@ class SpanTallies:
         self._ledger, self._segment = ledger, segment
         self._columns = ["model", "value"] if segment else ["model"]
         self._capped = CappedTally(ledger, Grouping(segment=segment))
-        self._asked: tuple[Span, int] | None = None
+        self._asked: tuple[Span, Version] | None = None
         self._cells: pa.Table | None = None
         self._parts: dict[Group, Part] = {}
 
-    @staticmethod
-    def move_together(moves: Iterable[tuple["SpanTallies", Span]]) -> None:
-        RunningTally.move_together((running, span) for its, span in moves if (running := its._capped.running))
-
     def over(self, span: Span) -> dict[Group, Part]:
-        if self._asked != (asked := (span, self._ledger.notes.cycle)):
+        if self._asked != (asked := (span, self._ledger.version)):
             self._asked, cells = asked, self._capped.over(span)
             if cells is not self._cells:
                 self._cells, old = cells, self._parts
@@ -95,13 +91,15 @@ class AgeTallies:
         self._ledger, self._longest = ledger, max(windows)
         self._step = max(min(windows) // 24, self._longest // 1000, 1)
         self._columns = ["model", "value"] if segment else ["model"]
-        self._running = CappedTally(ledger, Grouping(None, segment=segment, period=self._step))
-        self._asked: tuple[int, int] | None = None
+        self._running = CappedTally(
+            ledger, Grouping(None, segment=segment, period=self._step, rows_only=True)
+        )
+        self._asked: tuple[int, Version] | None = None
         self._periods: dict[Group, np.ndarray] = {}
 
     def ages(self, now: int, window: int, group: Group, flagged: bool) -> Ages:
         """A group too small to be named here is taken to be spread evenly."""
-        if self._asked != (asked := (now, self._ledger.notes.cycle)):
+        if self._asked != (asked := (now, self._ledger.version)):
             # Labels do not move a transaction in time, so none is read.
             self._asked, cells = (
                 asked,

@@ -7,8 +7,9 @@ from typing import Any
 import pyarrow as pa
 
 from monitor.ledger.cells import Grouping, Span, as_tally, summed
+from monitor.ledger.notes import Version
+from monitor.ledger.queries.tally import Mark
 from monitor.ledger.reader import Reader
-from monitor.ledger.tally_query import Mark
 from monitor.metrics.catalogue import CATALOGUE
 from monitor.metrics.curve import Curve
 from monitor.metrics.figures import Estimate, Figures, Reason
@@ -69,7 +70,7 @@ class Weeks:
     def __init__(self, ledger: Reader) -> None:
         self._ledger = ledger
         self._weeks: list[Week] = []
-        self._asked: tuple[int, int | None] | None = None
+        self._asked: tuple[int, Version | None] | None = None
         self._settled = DAWN  # the weeks that began before this are final
 
     def daily(self, now: int) -> list[Week]:
@@ -78,11 +79,11 @@ class Weeks:
 
     def latest(self, now: int) -> list[Week]:
         """As of `now` itself. Oldest first."""
-        return self._through(now, self._ledger.notes.cycle)
+        return self._through(now, self._ledger.version)
 
-    def _through(self, now: int, cycle: int | None) -> list[Week]:
-        if (now, cycle) != self._asked:
-            self._asked = now, cycle
+    def _through(self, now: int, version: Version | None) -> list[Week]:
+        if (now, version) != self._asked:
+            self._asked = now, version
             self._weeks = [week for week in self._weeks if week.start < self._settled]
             hours: dict[int, list[dict[str, Any]]] = defaultdict(list)
             for hour in self._ledger.deployments(self._settled, now + HOUR - 1).to_pylist():
@@ -129,7 +130,7 @@ def summarised(ledger: Reader, span: Span, grouping: Grouping) -> pa.Table:
     cells = ledger.history(days, grouping)
     if days == span or span.end <= ledger.notes.expired_through:
         return cells
-    since = ledger.tally(span, grouping, Mark(days, ledger.notes.cycle))
+    since = ledger.tally(span, grouping, Mark(days, ledger.version))
     return summed([cells, since.select(cells.column_names)])
 
 

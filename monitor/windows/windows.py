@@ -82,11 +82,6 @@ class Windows:
     def _entries(
         self, present: Moment, segment: str | None, request: Request, baselines: Mapping[str, Tally]
     ) -> list[WindowFigures]:
-        SpanTallies.move_together(
-            (self._tallies(window, view == "mature", segment), self._span(present.now, window, view))
-            for window in self._config.windows
-            for view in ("mature", "observed")
-        )
         places = [(window, view) for window in self._config.windows for view in VIEWS]
         held = {place: self._parts(present.now, *place, segment) for place in places}
         everyone = sorted({group for parts in held.values() for group in parts})

@@ -9,8 +9,8 @@ from sklearn.metrics import roc_auc_score
 from monitor.alerts.cohorts import MISRANKED, WEIGHT, Cohorts
 from monitor.alerts.pace import Pace
 from monitor.ledger.cells import Span
-from monitor.ledger.cohort_query import ALL_TRAFFIC, Reign, Selection
 from monitor.ledger.ledger import Ledger
+from monitor.ledger.queries.cohorts import ALL_TRAFFIC, Reign, Selection
 from monitor.metrics.curve import FLAGGED, FN, FRAUD
 from monitor.simulator.rows import all_rows
 from monitor.simulator.scenarios import config_for

@@ -1,10 +1,10 @@
-import hashlib
 import json
 import random
 from datetime import UTC, date, datetime
 from decimal import Decimal
 from uuid import UUID
 
+import mmh3
 import pyarrow as pa
 import pytest
 from pydantic import ValidationError
@@ -30,11 +30,11 @@ def decode(*messages, feed=None, **settings):
 
 
 def ids(decoded):
-    return [row["id_high"] << 64 | row["id_low"] for row in decoded.events.to_pylist()]
+    return [row["id_low"] << 64 | row["id_high"] for row in decoded.events.to_pylist()]
 
 
-def md5(text):
-    return int.from_bytes(hashlib.md5(text.encode()).digest(), "little")
+def hashed(text):
+    return mmh3.hash128(text) % 2**96
 
 
 BAD = [
@@ -66,7 +66,7 @@ BAD = [
 @pytest.mark.parametrize(("reason", "bad"), BAD, ids=[reason for reason, _ in BAD])
 def test_a_bad_event_is_rejected_alone(reason, bad):
     decoded = decode(message(), bad, message(transaction_id="b"))
-    assert ids(decoded) == [md5("a"), md5("b")]
+    assert ids(decoded) == [hashed("a"), hashed("b")]
     assert decoded.rejects("offset {}".format).to_pylist() == [
         {"feed": "scores", "reason": reason, "place": "offset 1", "time": NOON}
     ]
@@ -74,11 +74,13 @@ def test_a_bad_event_is_rejected_alone(reason, bad):
 
 def test_ids_are_text_however_they_are_typed():
     written = {7: "7", "7": "7", "7.0": "7", " 007 ": "007", 10**30: str(10**30), "{A-1}": "{A-1}"}
-    assert ids(decode(*(message(transaction_id=each) for each in written))) == [*map(md5, written.values())]
+    assert ids(decode(*(message(transaction_id=each) for each in written))) == [
+        *map(hashed, written.values())
+    ]
     uuid = UUID(int=2**127 + 5)
     for column, text in (([7.0], "7"), ([b"7"], "7"), (pa.array([uuid.bytes], pa.uuid()), str(uuid))):
         table = pa.table({"transaction_id": column, "timestamp": [NOON], "score": [0.1]})
-        assert ids(Decoder(configured(), None).columns(table)) == [md5(text)]
+        assert ids(Decoder(configured(), None).columns(table)) == [hashed(text)]
 
 
 def test_every_spelling_of_a_time_reads_alike_alone_and_mixed():
@@ -252,4 +254,4 @@ def test_fuzz_never_crashes_and_a_message_reads_the_same_in_any_company(seed):
     for row in draw.sample(range(len(messages)), 10):
         alone = decode(messages[row], feed=feed, **settings)
         assert alone.faults.codes[0] == decoded.faults.codes[row], messages[row]
-        assert alone.events == decoded.events.filter(decoded.rows == row)
+        assert alone.events.to_pylist() == decoded.events.filter(decoded.rows == row).to_pylist()

@@ -5,7 +5,7 @@ import random
 import numpy as np
 import pytest
 
-from monitor.ledger import index
+from monitor.ledger.storage import index
 from monitor.times import DAY, HOUR, MINUTE
 from tests.support.events import Monitor, configured, label, score
 

@@ -13,7 +13,8 @@ import pytest
 from monitor.config.settings import Config
 from monitor.events.batch import Batch
 from monitor.events.schema import scores_schema
-from monitor.ledger.store import FILE_NAME, FORMAT
+from monitor.ledger.backup import back_up, restore
+from monitor.ledger.storage.database import FIRST_FORMAT, FORMAT
 from monitor.service import opened, replayed
 from monitor.simulator.scenarios import scenario, settings_for
 from monitor.simulator.source import SimulatedSource
@@ -36,11 +37,12 @@ def facts(engine):
     }
 
 
-@pytest.mark.parametrize("number", range(1, FORMAT + 1))
+@pytest.mark.parametrize("number", range(FIRST_FORMAT, FORMAT + 1))
 def test_opens_whole_and_carries_on(tmp_path, number):
     known = json.loads((RELEASED / f"{number}.json").read_text())
-    (tmp_path / FILE_NAME).write_bytes(lzma.decompress((RELEASED / f"{number}.duckdb.xz").read_bytes()))
-    config = Config.model_validate(known["settings"])
+    config = Config.model_validate(known["settings"] | {"state_dir": tmp_path})
+    (tmp_path / "backup").write_bytes(lzma.decompress((RELEASED / f"{number}.zip.xz").read_bytes()))
+    restore(config, tmp_path / "backup")
     with opened(config, tmp_path) as engine:
         assert facts(engine) == known["facts"]
         engine.cycle(Batch(scores_schema(config.segments).empty_table(), now=engine.clock.now + 2 * DAY))
@@ -55,5 +57,6 @@ if __name__ == "__main__":
     with TemporaryDirectory() as folder:
         with replayed(config, SimulatedSource(stream, config), Path(folder)) as engine:
             known = {"settings": settings, "facts": facts(engine)}
-        (RELEASED / f"{FORMAT}.duckdb.xz").write_bytes(lzma.compress(Path(folder, FILE_NAME).read_bytes()))
+        back_up(config.model_copy(update={"state_dir": Path(folder)}), backup := Path(folder, "backup"))
+        (RELEASED / f"{FORMAT}.zip.xz").write_bytes(lzma.compress(backup.read_bytes()))
     (RELEASED / f"{FORMAT}.json").write_text(json.dumps(known) + "\n")

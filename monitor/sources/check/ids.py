@@ -7,14 +7,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from monitor.events.arrays import as_text, filled
+from monitor.events.arrow import as_text, filled
 from monitor.sources.check.finding import Finding
 from monitor.sources.check.sample import Sample
 
 
 def check_ids(subject: str, scores: Sample, labels: Sample, maturity: int) -> Finding:
-    known = labels.column("id_low")
-    matched = int(filled(pc.is_in(known, scores.column("id_low").combine_chunks()), False).sum())
+    known = labels.column("id_high")
+    matched = int(filled(pc.is_in(known, scores.column("id_high").combine_chunks()), False).sum())
     first_score, label_times = filled(scores.column("time"), 0).min(), filled(labels.column("time"), 0)
     # A label this late cannot be for a transaction from before the topic's first.
     should_match = int((label_times > first_score + maturity).sum()) if scores.whole else 0

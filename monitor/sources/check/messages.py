@@ -12,9 +12,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from monitor import wording
+from monitor.arrays import Floats
 from monitor.config.events import Feed
 from monitor.config.settings import Config
-from monitor.events.arrays import Floats, filled
+from monitor.events.arrow import filled
 from monitor.events.fields import loosely
 from monitor.events.numbers import numbers
 from monitor.events.reasons import REASONS

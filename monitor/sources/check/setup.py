@@ -14,7 +14,7 @@ from monitor import wording
 from monitor.config.events import Feed
 from monitor.config.settings import Config
 from monitor.errors import UserError
-from monitor.events.arrays import filled
+from monitor.events.arrow import filled
 from monitor.sources.check.finding import Finding, counted
 from monitor.sources.check.ids import check_ids
 from monitor.sources.check.messages import MessageCheck, rejects_found

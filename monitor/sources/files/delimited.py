@@ -10,8 +10,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
+from monitor.arrays import Flags, Integers
 from monitor.errors import UserError
-from monitor.events.arrays import Integers, Mask, contents, filled, matches, present, utf8, whole
+from monitor.events.arrow import contents, filled, matches, present, utf8, whole
 from monitor.events.fields import loosely
 from monitor.events.reasons import Faults
 from monitor.sources.files.layout import Chunk, Wanted
@@ -57,7 +58,7 @@ def _header(path: Path, lines: pa.Array, wanted: Wanted) -> tuple[int, str, list
     return at, separator, names
 
 
-def _odd_quotes(lines: pa.Array) -> Mask:
+def _odd_quotes(lines: pa.Array) -> Flags:
     return np.array(filled(pc.count_substring(lines, '"'), 0) % 2, np.bool_)
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from monitor.errors import UserError
-from monitor.events.arrays import contents
+from monitor.events.arrow import contents
 from monitor.events.decoder import Habits
 from monitor.events.numbers import marks_shown
 from monitor.events.outcomes import NUMERIC_FIELDS

@@ -12,11 +12,11 @@ import pyarrow.compute as pc
 from monitor.config.events import Scores
 from monitor.config.settings import Config, Limits
 from monitor.errors import UserError
-from monitor.events.arrays import whole
+from monitor.events.arrow import whole
 from monitor.events.fields import Fields
 from monitor.events.ids import id_text
 from monitor.events.numbers import numbers
-from monitor.events.outcomes import DEFAULT_MODEL, score_columns
+from monitor.events.outcomes import score_columns, with_default_model
 from monitor.events.reasons import Faults
 from monitor.events.words import UNKNOWN, label_codes, label_columns
 from monitor.sources.files.habits import chunks_with_habits
@@ -98,9 +98,12 @@ def _add_labels(found: Fields, fields: Fields, values: Mapping[str, str], faults
 def _joined(tables: list[pa.Table], scores: Scores) -> pa.Table:
     """A column may be blank throughout one chunk and not in another."""
     table = pa.concat_tables(tables, promote_options="default")
-    for name, default in (("model", DEFAULT_MODEL), ("blocked", False), ("threshold", scores.threshold)):
+    for name, default in (("blocked", False), ("threshold", scores.threshold)):
         if name in table.column_names and table[name].null_count and default is not None:
             table = table.set_column(table.column_names.index(name), name, table[name].fill_null(default))
+    if "model" in table.column_names:
+        models = with_default_model(table["model"].combine_chunks())
+        table = table.set_column(table.column_names.index("model"), "model", models)
     if "id" in table.column_names:
         ids, table = table["id"], table.drop_columns("id")
         if len(pc.unique(table["model"])) > 1:

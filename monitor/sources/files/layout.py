@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pyarrow as pa
 
+from monitor.arrays import Flags, Integers
 from monitor.errors import UserError
-from monitor.events.arrays import Integers, Mask
 from monitor.events.fields import Fields, locate
 from monitor.events.reasons import Faults
 
@@ -50,7 +50,7 @@ class Chunk:
     lines: Integers  # of each row in its file, from 1
     unit: str = "line"
 
-    def where(self, keep: Mask) -> "Chunk":
+    def where(self, keep: Flags) -> "Chunk":
         if keep.all():
             return self
         faults = Faults(0)

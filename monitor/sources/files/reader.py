@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 
 from monitor.errors import UserError
-from monitor.events.arrays import contents, matches
+from monitor.events.arrow import contents, matches
 from monitor.events.fields import JsonFields, from_columns
 from monitor.events.reasons import REASONS, Faults
 from monitor.sources.files.delimited import read_delimited
@@ -20,7 +20,7 @@ from monitor.sources.files.layout import Chunk, Wanted
 from monitor.sources.files.lines import line_blocks
 
 _CHUNK_ROWS = 1 << 18
-_FEW_VALUES = ("model", "currency")
+_MANY_VALUES = ("transaction_id", "timestamp", "score", "amount", "threshold", "propensity", "compare")
 
 
 def chunks(path: Path, wanted: Wanted) -> Iterator[Chunk]:
@@ -44,7 +44,7 @@ def _parquet(path: Path, wanted: Wanted) -> Iterator[Chunk]:
 
     routes = wanted.routes(path, read_schema(path))
     paths = {name: ".".join(route) for name, route in routes.items()}
-    few = [paths[name] for name in _FEW_VALUES if name in paths]
+    few = [column for name, column in paths.items() if name not in _MANY_VALUES]
     row = 1
     with ParquetFile(path, read_dictionary=few, buffer_size=1 << 20, pre_buffer=False) as file:
         for batch in file.iter_batches(_CHUNK_ROWS, columns=sorted(set(paths.values()))):

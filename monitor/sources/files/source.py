@@ -12,11 +12,12 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from monitor.arrays import Integers
 from monitor.clock import borne_out
 from monitor.config.events import LABEL_FIELDS, Feed
 from monitor.config.settings import Config
 from monitor.errors import UserError
-from monitor.events.arrays import Integers, filled
+from monitor.events.arrow import filled
 from monitor.events.batch import Batch
 from monitor.events.decoder import NO_THRESHOLD, Decoded, Habits
 from monitor.events.schema import LABELS, REJECTS, scores_schema

@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from monitor.events.arrays import Integers, filled
+from monitor.arrays import Integers
+from monitor.events.arrow import filled
 from monitor.times import DAWN
 
 SAMPLED = 256  # a run remembers the time of one row in so many

@@ -10,7 +10,8 @@ import numpy as np
 import pyarrow as pa
 from fastavro.schema import parse_schema
 
-from monitor.events.arrays import Mask, contents
+from monitor.arrays import Flags
+from monitor.events.arrow import contents
 from monitor.events.fields import Fields, locate
 
 FRAME_BYTES = 5  # a zero, then the schema's id
@@ -63,7 +64,7 @@ class AvroFields:
         found = {name: routes[at[0]] for name, path in paths.items() if (at := locate(path, flat))}
         self._wanted = {name: (route, types[route]) for name, route in found.items()}
 
-    def __call__(self, messages: pa.Array) -> tuple[Fields, Mask]:
+    def __call__(self, messages: pa.Array) -> tuple[Fields, Flags]:
         """The columns, and which messages do not fit the schema."""
         values: dict[str, list[Any]] = {name: [] for name in self._wanted}
         malformed = np.zeros(len(messages), np.bool_)

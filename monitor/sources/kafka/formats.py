@@ -11,10 +11,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from fastavro.schema import SchemaParseException, UnknownType
 
+from monitor.arrays import Integers
 from monitor.config.events import Feed
 from monitor.config.settings import Config
 from monitor.errors import UserError
-from monitor.events.arrays import Integers, contents, filled, present
+from monitor.events.arrow import contents, filled, present
 from monitor.events.decoder import Decoded, Decoder
 from monitor.events.fields import Fields, JsonFields
 from monitor.events.reasons import Faults

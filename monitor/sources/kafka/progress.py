@@ -7,8 +7,9 @@ from typing import Any
 
 from kafka import TopicPartition
 
+from monitor.arrays import Integers
 from monitor.events.batch import Gap
-from monitor.sources.kafka.records import Cursor, Integers
+from monitor.sources.kafka.records import Cursor
 from monitor.sources.kafka.rounds import Round
 from monitor.times import DAWN, DUSK, wall_clock
 

@@ -14,7 +14,7 @@ from kafka.errors import CorruptRecordError, UnsupportedForMessageFormatError
 from kafka.record.util import decode_varint
 from numpy.typing import NDArray
 
-Integers = NDArray[np.int64]
+from monitor.arrays import Integers
 
 _HEADER = np.dtype(
     [

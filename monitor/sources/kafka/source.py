@@ -13,10 +13,10 @@ import numpy as np
 import pyarrow as pa
 from kafka import TopicPartition
 
+from monitor.arrays import Integers
 from monitor.config.events import Feed
 from monitor.config.settings import Config
 from monitor.errors import UserError
-from monitor.events.arrays import Integers
 from monitor.events.batch import Batch
 from monitor.events.decoder import Decoded
 from monitor.events.schema import LABELS, REJECTS, SCORES_FEED, scores_schema

@@ -9,9 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-Mask = NDArray[np.bool_]
-Integers = NDArray[np.int64]
-Floats = NDArray[np.float64]
+from monitor.arrays import Flags, Integers
 
 NO_TEXT = pa.scalar(None, pa.string())
 # How programs and spreadsheets write that a cell has no value.
@@ -52,17 +50,17 @@ def filled(column: pa.Array | pa.ChunkedArray, null: Any) -> NDArray[Any]:
     return values
 
 
-def present(column: pa.Array | pa.ChunkedArray) -> Mask:
+def present(column: pa.Array | pa.ChunkedArray) -> Flags:
     if column.null_count in (0, len(column)):
         return np.full(len(column), column.null_count == 0)
     return filled(column.is_valid(), False)
 
 
-def matches(text: pa.Array, pattern: str) -> Mask:
+def matches(text: pa.Array, pattern: str) -> Flags:
     return filled(pc.match_substring_regex(text, pattern), False)
 
 
-def only(column: pa.Array, keep: Mask) -> pa.Array:
+def only(column: pa.Array, keep: Flags) -> pa.Array:
     """The column, null wherever `keep` is false."""
     return column if keep.all() else pc.if_else(keep, column, pa.scalar(None, column.type))
 
@@ -113,14 +111,25 @@ def as_text(column: pa.Array) -> pa.Array:
     return pc.utf8_trim_whitespace(text) if data.view(np.int8).min(initial=127) <= ord(" ") else text
 
 
-def blank(text: pa.Array) -> Mask:
-    spelled: Mask = filled(pc.is_in(pc.ascii_lower(text), pa.array(BLANKS)), False)
+def blank(text: pa.Array) -> Flags:
+    spelled: Flags = filled(pc.is_in(pc.ascii_lower(text), pa.array(BLANKS)), False)
     return ~present(text) | spelled
 
 
-def by_distinct(column: pa.Array, rule: Callable[[pa.Array], pa.Array]) -> pa.Array:
+def by_distinct(column: pa.Array, rule: Callable[[pa.Array], pa.Array]) -> pa.DictionaryArray:
     """Applies a rule on text once to each distinct value. Null stays null."""
     if not pa.types.is_dictionary(column.type):
         plain = pa.types.is_integer(column.type) or column.type in (pa.string(), pa.bool_(), pa.float64())
         column = (column if plain else as_text(column)).dictionary_encode()
-    return rule(as_text(column.dictionary)).take(column.indices)
+    found = rule(as_text(column.dictionary)).dictionary_encode()
+    one_to_one = len(found.dictionary) == len(found) and column.indices.type == found.indices.type
+    places = column.indices if one_to_one else found.indices.take(column.indices)
+    return pa.DictionaryArray.from_arrays(places, found.dictionary, safe=False)
+
+
+def repeated(value: Any, kind: pa.DataType, rows: int) -> pa.Array:
+    if value is None:
+        return pa.nulls(rows, kind)
+    if pa.types.is_dictionary(kind):
+        return pa.DictionaryArray.from_arrays(np.zeros(rows, np.int32), pa.array([value]), safe=False)
+    return pa.repeat(pa.scalar(value, kind), rows)

@@ -1,0 +1,130 @@
+"""Daily summaries, which outlive the rows. Their `time` is the end of a day, and their measures are scaled.
+
+A reading is the stored summary plus a summary of the rows since, so it is always whole.
+"""
+
+from collections.abc import Callable, Collection, Iterator, Sequence
+from hashlib import sha256
+from itertools import chain
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from monitor.config.settings import Config
+from monitor.ledger.cells import MEASURES, OTHER, Grouping, Span
+from monitor.ledger.columns import Columns
+from monitor.ledger.notes import Version
+from monitor.ledger.queries.keys import Keys
+from monitor.ledger.queries.scans import Piece, Scan, scanned
+from monitor.ledger.queries.shares import Shares, columns_for
+from monitor.ledger.queries.tally import as_table
+from monitor.ledger.storage.table import Filter, Table
+from monitor.ledger.storage.tables import Tables
+from monitor.ledger.sums import Sums, groups, sums_by, total
+from monitor.times import DAWN, DAY, DUSK
+
+_NAMES_A_DAY = 300  # models, or values of one segment; more than there are countries
+_MOST_CELLS = 250_000  # that are held before they are written
+_OUTCOME = ("flagged", "blocked", "label", "currency", "rated")
+
+
+class History:
+    def __init__(self, tables: Tables, config: Config, summarised: Version) -> None:
+        self._tables, self._config, self._summarised = tables, config, summarised
+
+    def extend(self) -> None:
+        """Stores the summaries of all that is not summarised yet."""
+        for segment, cells in self._fresh(Span(DAWN, DUSK), (None, *self._config.segments)):
+            self._table(segment).append(cells)
+
+    def read(self, span: Span, grouping: Grouping) -> pa.Table:
+        keys = Keys(self._config, grouping)
+        own = ["model", "flagged"] if grouping.rows_only else ["model", *_OUTCOME]
+        own += ["value"] if grouping.segment else []
+
+        def regrouped(cells: Columns) -> Columns:
+            return sums_by(keys.numbered(cells.only(own), cells, None), cells.only(grouping.measures).arrays)
+
+        names = [*own, "score", "time", "known", *grouping.measures]
+        parts = self.scanned(span, grouping.segment, names, regrouped, at_maturity=grouping.at_maturity)
+        return as_table(total(parts, grouping.measures), grouping, keys)
+
+    def scanned(
+        self,
+        span: Span,
+        segment: str | None,
+        names: Collection[str],
+        work: Callable[[Columns], Columns],
+        *,
+        at_maturity: bool,
+    ) -> Iterator[Columns]:
+        """What the work makes of the span's cells, part by part."""
+
+        def of_part(cells: Columns) -> Columns:
+            return work(cells.where(~cells["late"]) if at_maturity else cells)
+
+        def within(cells: Columns) -> Columns:
+            return cells.where((cells["time"] > span.start) & (cells["known"] <= span.known_by))
+
+        stored = Scan(self._table(segment), Filter(span.start, span.end, known_by=span.known_by))
+        days = Span(span.start // DAY * DAY, span.end // DAY * DAY, span.known_by)
+        fresh = (of_part(within(cells)) for _, cells in self._fresh(days, [segment]))
+        return chain(scanned([stored], {*names, "late"}, of_part), fresh)
+
+    def _table(self, segment: str | None) -> Table:
+        # A segment's name may be anything, and this goes into the names of files.
+        return self._tables[f"days_{sha256(segment.encode()).hexdigest()[:16]}" if segment else "days"]
+
+    def _fresh(self, span: Span, segments: Sequence[str | None]) -> Iterator[tuple[str | None, Columns]]:
+        """Summaries of the rows that are not summarised yet."""
+        config = self._config
+        groupings = [
+            Grouping("coarse" if it else "fine", segment=it, period=DAY, known=DAY) for it in segments
+        ]
+        keys, sums = [Keys(config, it) for it in groupings], [Sums(MEASURES) for _ in groupings]
+
+        def summaries(rows: Columns) -> list[Columns]:
+            shares = Shares(config, rows)
+            late = rows["known"] - rows["time"] > config.labels.maturity
+            return [shares.cells(*pair, late=late) for pair in zip(groupings, keys, strict=True)]
+
+        def finished(number: int) -> Iterator[tuple[str | None, Columns]]:
+            cells, sums[number] = sums[number].total(), Sums(MEASURES)
+            if cells.rows:
+                cells = self._capped(keys[number].meant(cells))
+                rated = bool(config.figures.currency_rates)
+                yield segments[number], cells.having(time=cells["period"], rated=rated).without("period")
+
+        names = {"sign", "known"}.union(*map(columns_for, groupings))
+        for parts in scanned(Piece(1, span, after=self._summarised).scans(self._tables), names, summaries):
+            for number, part in enumerate(parts):
+                sums[number].add(part)
+                if sums[number].merged > _MOST_CELLS:
+                    yield from finished(number)
+        for number in range(len(groupings)):
+            yield from finished(number)
+
+    def _capped(self, cells: Columns) -> Columns:
+        """Keeps each day's largest names, so that a segment of ids cannot make the summaries as large as the rows."""
+        named = cells
+        if "value" in cells.names:
+            named = _largest_kept(named, ["model", "value"], _NAMES_A_DAY * self._config.limits.models)
+        named = _largest_kept(named, ["model"], _NAMES_A_DAY)
+        return cells if named is cells else sums_by(named.without(*MEASURES), named.only(MEASURES).arrays)
+
+
+def _largest_kept(cells: Columns, columns: list[str], most: int) -> Columns:
+    """Beyond each day's `most` combinations of the columns, the last of them becomes OTHER."""
+    if np.prod([len(cells.names[column]) for column in columns]) <= most:
+        return cells
+    group, examples = groups(cells.only(["period", *columns]).arrays.values(), cells.rows)
+    named = cells.take(examples)
+    alphabetical = [
+        np.broadcast_to(named.by_name(column, pc.rank), named.rows) for column in reversed(columns)
+    ]
+    order = np.lexsort([*alphabetical, -np.bincount(group, np.abs(cells.full("rows"))), named.full("period")])
+    days, kept = named.full("period")[order], np.empty(named.rows, bool)
+    kept[order] = np.arange(named.rows) - np.searchsorted(days, days) < most
+    names = pa.concat_arrays([cells.names[columns[-1]], pa.array([OTHER])])
+    return cells.having_text(columns[-1], np.where(kept[group], cells[columns[-1]], len(names) - 1), names)

@@ -1,0 +1,110 @@
+"""Summing transactions into cells."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from monitor.arrays import Floats
+from monitor.config.settings import Config
+from monitor.events.schema import Label, segment_column
+from monitor.ledger.cells import MEASURES, Grouping, Span, no_cells
+from monitor.ledger.columns import Columns
+from monitor.ledger.notes import Version
+from monitor.ledger.queries.keys import Keys, capped
+from monitor.ledger.queries.scans import Piece, scanned
+from monitor.ledger.queries.shares import Shares, columns_for, with_values
+from monitor.ledger.storage.tables import Tables
+from monitor.ledger.sums import groups, sums_by, total
+
+Group = Sequence[str]  # a model, and a value if there is a segment
+
+
+class Mark(NamedTuple):
+    """What an earlier tally held: its span, in the ledger as it then stood."""
+
+    span: Span
+    version: Version
+
+
+def difference(span: Span, since: Mark) -> Iterator[Piece]:
+    """What turns the tally at `since` into that of `span`."""
+    old, then = since
+    yield Piece(1, span, after=then)
+    for sign, inside, outside in ((1, span, old), (-1, old, span)):
+        yield Piece(sign, replace(inside, end=min(inside.end, outside.start)), through=then)
+        yield Piece(sign, replace(inside, start=max(inside.start, outside.end)), through=then)
+        if inside.known_by > outside.known_by:
+            both = Span(max(span.start, old.start), min(span.end, old.end), inside.known_by)
+            yield Piece(sign, both, through=then, known_after=outside.known_by, moves_only=True)
+
+
+def tally(
+    tables: Tables,
+    config: Config,
+    pieces: Sequence[Piece],
+    grouping: Grouping,
+    only: Sequence[Group] | None = None,
+) -> pa.Table:
+    scans = [scan for piece in pieces for scan in piece.scans(tables, moves_only=grouping.moves_only)]
+    names = columns_for(grouping) | {"sign"}
+    if grouping.at_maturity or grouping.known or grouping.age:
+        names |= {"time", "known"}
+
+    def sums(measures: Sequence[str], work: Callable[[Columns], Columns]) -> Columns:
+        def of_slab(rows: Columns) -> Columns:
+            if grouping.at_maturity:
+                rows = rows.where(rows["known"] - rows["time"] <= config.labels.maturity)
+            return work(rows if only is None else _of_groups(rows, grouping, only))
+
+        return total(scanned(scans, names, of_slab), measures)
+
+    keys = Keys(config, grouping, _standing(sums(["sign"], _frauds)) if grouping.cells == "exact" else ())
+    cells = sums(grouping.measures, lambda rows: Shares(config, rows).cells(grouping, keys))
+    return as_table(cells.having(rated=bool(config.figures.currency_rates)), grouping, keys)
+
+
+def as_table(cells: Columns, grouping: Grouping, keys: Keys) -> pa.Table:
+    """From numbered cells whose measures are scaled."""
+    empty = no_cells(grouping)
+    if not cells.rows:
+        return empty
+    cells = keys.meant(cells).having(**{name: cells[name] / MEASURES[name] for name in grouping.measures})
+    return cells.only(empty.column_names).to_arrow()
+
+
+def largest(tables: Tables, span: Span, segment: str | None, most: int) -> list[tuple[str, int]]:
+    name = "value" if segment else "model"
+
+    def counted(rows: Columns) -> Columns:
+        return sums_by((with_values(rows, segment) if segment else rows).only([name]), {"rows": np.ones(1)})
+
+    _, scores = Piece(1, span).scans(tables)
+    counts = total(scanned([scores], [segment_column(segment) if segment else "model"], counted), ["rows"])
+    if not counts.rows:
+        return []
+    ranked = counts.to_arrow().sort_by([("rows", "descending"), (name, "ascending")])[:most]
+    return [(row[name], int(row["rows"])) for row in ranked.to_pylist()]
+
+
+def _frauds(rows: Columns) -> Columns:
+    frauds = rows.where(rows["label"] == Label.FRAUD)
+    return sums_by(frauds.only(["score"]), {"sign": frauds["sign"]})
+
+
+def _standing(frauds: Columns) -> Floats:
+    """The scores of those that no later label has reversed."""
+    return frauds.where(frauds["sign"] > 0).full("score") if frauds.rows else np.empty(0)
+
+
+def _of_groups(rows: Columns, grouping: Grouping, only: Sequence[Group]) -> Columns:
+    named = capped(rows, "model", grouping.models)
+    if grouping.segment:
+        named = capped(with_values(named, grouping.segment), "value", grouping.values)
+    named = named.only(["model", "value"] if grouping.segment else ["model"])
+    group, examples = groups(named.arrays.values(), rows.rows)
+    wanted = set(map(tuple, only))
+    kept = [tuple(names.values()) in wanted for names in named.take(examples).to_arrow().to_pylist()]
+    return rows.where(np.array(kept, bool)[group])
