@@ -8,6 +8,7 @@ from monitor.alerts.alerts import Alerts
 from monitor.clock import Clock
 from monitor.events.batch import Batch
 from monitor.ledger.ledger import Ledger
+from monitor.ledger.notes import Version
 from monitor.snapshot import Snapshot
 from monitor.sources.source import Reading, Source
 from monitor.times import DAY
@@ -16,7 +17,7 @@ from monitor.windows.weeks import Weeks
 from monitor.windows.windows import Windows
 
 # Many ticks cost the detectors little more than one, and come out the same. So in a backlog they wait.
-_MOST_UNJUDGED_ROWS = 4_000_000
+_MOST_UNJUDGED_ROWS = 16_000_000
 
 
 class Engine:
@@ -28,9 +29,8 @@ class Engine:
         self.alerts = Alerts(ledger)
         self.weeks = Weeks(ledger)
         self._consuming = False
-        self._unjudged: int | None = (
-            0  # scores stored since the detectors ran; the last process may have left some
-        )
+        self._opened = ledger.version
+        self._judged: Version | None = None  # the last process may have left work
         self._by_segment: list[WindowFigures] = []
 
     def consume(self, source: Source) -> Iterator[Batch | None]:
@@ -52,8 +52,8 @@ class Engine:
             self.positions.update(batch.positions)
             self.ledger.save("positions", self.positions)
             self.ledger.save("clock", vars(self.clock))
-            self._unjudged = (self._unjudged or 0) + len(batch.scores)
-            if not hurried or self._unjudged >= _MOST_UNJUDGED_ROWS:
+            unjudged = self.ledger.version.scores - (self._judged or self._opened).scores
+            if not hurried or unjudged >= _MOST_UNJUDGED_ROWS:
                 self._judge()
 
     @property
@@ -63,8 +63,8 @@ class Engine:
 
     def _judge(self) -> None:
         """Runs the detectors' ticks, between a new day's summary, which they read, and its expiry."""
-        self._unjudged = None
         self.ledger.match()
+        self._judged = self.ledger.version
         if (now := self._now) is None:
             return
         new_day = now // DAY > self.ledger.notes.summarised_day
@@ -75,7 +75,7 @@ class Engine:
             self.ledger.expire(now)
 
     def _catch_up(self) -> None:
-        if self._unjudged is not None:
+        if self._judged != self.ledger.version:
             with self.ledger.transaction():
                 self._judge()
 

@@ -15,7 +15,7 @@ REASONS = {
     "malformed_row": "the row does not have the header's columns, or a quote is left open",
     "unreadable_file": "a file in a watched directory cannot be read",
     "missing_transaction_id": "there is no transaction id; check `fields.transaction_id`",
-    "bad_transaction_id": "the id is an object, a list, a boolean, over 1,024 bytes, or a number that has lost digits",
+    "bad_transaction_id": "the id is an object, list or boolean, over 1,024 bytes, or a rounded number",
     "missing_timestamp": "there is no timestamp; check `fields.timestamp`",
     "bad_timestamp": "the timestamp is in no known form, or is before 1970; set `time_format`",
     "ambiguous_date": "the day and the month could be either way round; set `time_format`",

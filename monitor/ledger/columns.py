@@ -21,7 +21,7 @@ NO_NAME = pa.nulls(1, pa.string())
 class Columns:
     """An array of length 1 stands for the same value in every row, so constant columns cost nothing.
 
-    A text column holds places in its `names`, which are distinct and may include null. A missing number is NaN.
+    A missing number is NaN. A text column holds places in its `names`, which are distinct and may hold null.
     """
 
     rows: int
@@ -49,12 +49,19 @@ class Columns:
         return spread(self.arrays[name], self.rows)
 
     def take(self, rows: Array | slice) -> "Columns":
-        count = len(range(self.rows)[rows]) if isinstance(rows, slice) else len(rows)
-        arrays = {name: array if len(array) == 1 else array[rows] for name, array in self.arrays.items()}
-        return Columns(count, arrays, self.names)
+        varying = {name: array for name, array in self.arrays.items() if len(array) != 1}
+        if isinstance(rows, slice):
+            count, taken = len(range(self.rows)[rows]), {name: its[rows] for name, its in varying.items()}
+        else:
+            count, taken = len(rows), {name: its.take(rows) for name, its in varying.items()}
+        return Columns(count, self.arrays | taken, self.names)
 
     def where(self, kept: Array) -> "Columns":
-        return self if kept.all() else self.take(np.flatnonzero(kept))
+        if kept.all():
+            return self
+        rows = np.flatnonzero(kept)
+        unbroken = len(rows) and rows[-1] - rows[0] < len(rows)
+        return self.take(slice(rows[0], rows[-1] + 1) if unbroken else rows)
 
     def only(self, names: Iterable[str]) -> "Columns":
         arrays = {name: self.arrays[name] for name in names}
@@ -73,13 +80,13 @@ class Columns:
         if len(distinct.dictionary) == 1:
             places = ZERO
         elif len(distinct.dictionary) < len(names):
-            places = distinct.indices.to_numpy()[places]
+            places = distinct.indices.to_numpy().take(places)
         return Columns(self.rows, self.arrays | {name: places}, self.names | {name: distinct.dictionary})
 
     def by_name(self, name: str, rule: Callable[[pa.Array], pa.Array]) -> Array:
         """For each row, what the rule makes of its text."""
         found: Array = rule(self.names[name]).to_numpy(zero_copy_only=False)
-        return found[:1] if len(found) and (found == found[0]).all() else found[self.arrays[name]]
+        return found[:1] if len(found) and (found == found[0]).all() else found.take(self.arrays[name])
 
     def is_named(self, name: str, text: str) -> Array:
         return self.by_name(name, lambda names: pc.equal(names, text))

@@ -13,6 +13,7 @@ from monitor.events.decoder import PLACES_KEPT
 from monitor.events.schema import REJECTS, SCORES_FEED, Label
 from monitor.ledger import activity, duplicates
 from monitor.ledger.columns import ZERO, Columns
+from monitor.ledger.cores import meanwhile
 from monitor.ledger.matching import EARLY, match
 from monitor.ledger.reader import Reader
 from monitor.ledger.storage.database import Connection
@@ -120,8 +121,10 @@ class Intake:
         self._awaited = np.union1d(self._awaited, found)
 
     def _append(self, name: str, rows: Columns) -> None:
-        self._tables[name].append(rows, self._day)
-        self.indexes[name].add(rows)
+        if rows.rows:
+            indexed = meanwhile(self.indexes[name].add, rows, self._tables[name].stop)
+            self._tables[name].append(rows, self._day)
+            indexed.result()
 
     def _record_rejects(self, rejects: pa.Table) -> None:
         if not len(rejects):

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from monitor.arrays import Integers
-from monitor.ledger.columns import ZERO, Array, Columns, joined, spread
+from monitor.ledger.columns import ZERO, Array, Columns, joined
 
 _SPARSENESS = 16  # places in a look-up table for each row, up to which it is quicker than hashing
 _LEAST_TO_MERGE = 200_000
@@ -15,24 +15,28 @@ _LEAST_TO_MERGE = 200_000
 
 def groups(keys: Iterable[Array], rows: int) -> tuple[Integers, Integers]:
     """Numbers the distinct combinations of the keys. Gives each row's number, and a row for each number."""
-    group, count, room = ZERO, 1, _SPARSENESS * rows + 1000
-    for key in keys if rows else ():
-        if len(key) > 1:
-            places, size = _places(key, room)
-            if count * size >= 2**62:
-                group, count = _hashed(group)
-            group, count = places if count == 1 else group * size + places, count * size
+    room = _SPARSENESS * rows + 1000
+    group, count, offset = np.zeros(rows, np.int64), 1, 0
+    for key in {id(key): key for key in keys if rows and len(key) > 1}.values():
+        places, low, size = _places(key, room)
+        if count * size >= 2**40:  # so that nothing overflows, even with `low`
+            (group, count), offset = _hashed(group), 0
+        if size > 1:
+            group *= size
+            group += places
+            count, offset = count * size, offset * size + low
     if count > room:
         group, count = _hashed(group)
-    else:
-        used = np.zeros(count, bool)
-        used[group[:rows]] = True
-        numbers, used_places = np.empty(count, np.int64), np.flatnonzero(used)
-        numbers[used_places] = np.arange(len(used_places))
-        group, count = numbers[group], len(used_places)
-    group, examples = spread(group, rows), np.empty(count, np.int64)
-    examples[group] = np.arange(rows)
-    return group, examples
+        examples = np.empty(count, np.int64)
+        examples[group] = np.arange(rows)
+        return group, examples
+    group -= offset
+    numbers = np.full(count, -1, np.int32)
+    numbers[group] = np.arange(rows, dtype=np.int32)
+    used = np.flatnonzero(numbers >= 0)
+    examples = numbers[used].astype(np.int64)
+    numbers[used] = np.arange(len(used))
+    return numbers.take(group).astype(np.int64), examples
 
 
 def sums_by(keys: Columns, shares: Mapping[str, Array]) -> Columns:
@@ -78,14 +82,18 @@ def total(parts: Iterable[Columns], shares: Iterable[str]) -> Columns:
     return sums.total()
 
 
-def _places(key: Array, room: int) -> tuple[Integers, int]:
-    if key.dtype == bool:
-        return key.astype(np.int64), 2
+def _places(key: Array, room: int) -> tuple[Array, int, int]:
+    """Whole numbers that differ where the key does, the least of them, and how many there can be."""
     if key.dtype.kind != "f":
-        low, high = key.min(), key.max()
-        if int(high) - int(low) < room:
-            return (key - low).astype(np.int64, copy=False), int(high) - int(low) + 1
-    return _hashed(key)
+        low, high = int(key.min()), int(key.max())
+        if high - low < room:
+            return (
+                (key, low, high - low + 1)
+                if abs(low) < 2**20 and key.dtype != np.uint64
+                else ((key - low).astype(np.int64), 0, high - low + 1)
+            )
+    places, size = _hashed(key)
+    return places, 0, size
 
 
 def _hashed(key: Array) -> tuple[Integers, int]:

@@ -3,15 +3,16 @@
 Real scores crowd towards both ends of their range, so the bins are equal steps of asinh(logit / 4).
 """
 
-from collections.abc import Sequence
 from math import isfinite
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from monitor.arrays import Floats, Integers
 
 _STEPS = 1408  # fine bins a unit; one is 0.0007 wide at a score of 0.5
-COARSE = 32  # fine bins in a coarse one
+COARSE = 5  # bits of a fine bin that a coarse one drops
 _TINY = 1e-100
 _FEW_CUTS = 16
 
@@ -43,11 +44,11 @@ def least_scores(bins: Integers, limits: Limits) -> Floats:
     return np.where(bins >= 0, high - inset, low + np.where(inset < 10 * _TINY, 0, inset))
 
 
-def cuts_reached(scores: Floats, cuts: Sequence[float] | Floats) -> Integers:
+def cuts_reached(scores: Floats, cuts: Floats) -> NDArray[np.signedinteger[Any]]:
     """How many of the rising cuts each score is at or above."""
     if len(cuts) > _FEW_CUTS:
         return np.searchsorted(cuts, scores, "right")
     reached = np.zeros(len(scores), np.int8)
     for cut in cuts:
         reached += scores >= cut
-    return reached.astype(np.int64)
+    return reached

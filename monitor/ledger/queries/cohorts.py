@@ -5,8 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from monitor.arrays import Floats, Integers
+from monitor.events.arrow import filled
 from monitor.events.schema import Label
 from monitor.ledger.cells import MEASURES, Span
 from monitor.ledger.columns import ZERO, Columns, joined
@@ -42,7 +44,7 @@ class Selection(NamedTuple):
 
 
 def daily_scores(history: History, span: Span, selection: Selection) -> pa.Table:
-    """The `rows` at each `score`, by `scope` and `day`, in that order."""
+    """The `rows` at each `score`, by `scope` and `day`."""
     levels = _levels(history, span, selection)
     return levels.only((*_LEVEL, "rows")).to_arrow()
 
@@ -91,6 +93,8 @@ def _selected(
     selection: Selection,
     more: Sequence[str],
     work: Callable[[Columns], Columns],
+    *,
+    unaged: bool = False,
 ) -> Iterator[Columns]:
     """What the work makes of the selection's cells, to which it adds `scope`, `day` and `age`."""
     for segment in dict(selection.scopes):
@@ -105,10 +109,14 @@ def _selected(
             reigning = np.zeros(1, bool)
             for model, start, end in selection.reigns:
                 reigning = reigning | (cells.is_named("model", model) & (times > start) & (times <= end))
-            day, age = (times - span.start) // DAY - 1, np.maximum(cells["known"] - times, 0) // DAY
-            return work(cells.having(scope=scope, day=day, age=age).where(reigning & (scope >= 0)))
+            day, age = (times - span.start) // DAY - 1, np.maximum(cells["age"], 0) // DAY
+            return work(
+                cells.having(scope=scope, day=day, age=age).where(
+                    reigning & (scope >= 0) & ((age == 0) | (not unaged))
+                )
+            )
 
-        names = ["time", "known", "model", "score", "label", "blocked", "weight", *more]
+        names = ["model", "score", "label", "blocked", "weight", *more]
         yield from history.scanned(
             span, segment or None, names + ["value"] * bool(segment), of_part, at_maturity=True
         )
@@ -118,14 +126,12 @@ def _levels(history: History, span: Span, selection: Selection) -> Columns:
     """Each day's transactions as they stood at its end. `own` weighs those whose outcome can be known."""
 
     def summed(cells: Columns) -> Columns:
-        cells = cells.where(cells["age"] == 0)
         own = cells["weight"] * ~(cells["blocked"] & (cells["label"] == Label.NONE))
         return sums_by(cells.only(_LEVEL), cells.having(own=own).only(_OF_LEVEL).arrays)
 
-    levels = total(_selected(history, span, selection, ("rows", "score_sum"), summed), _OF_LEVEL)
+    levels = total(_selected(history, span, selection, ("rows", "score_sum"), summed, unaged=True), _OF_LEVEL)
     if not levels.rows:
-        return Columns(0, {name: np.empty(0, np.int64) for name in (*_LEVEL, *_OF_LEVEL)})
-    levels = levels.take(np.lexsort([levels.full(name) for name in reversed(_LEVEL)]))
+        return Columns(0, {name: np.empty(0, np.int64) for name in (*_LEVEL, *_OF_LEVEL)}).having(score=[])
     return Columns(levels.rows, {name: levels.full(name) for name in levels.arrays})
 
 
@@ -141,20 +147,21 @@ class _Outscoring:
     """For a cell, the share of its day and scope that scored higher; ties count half."""
 
     def __init__(self, levels: Columns) -> None:
-        self._scores, self._days = np.unique(levels["score"]), int(levels["day"].max(initial=0)) + 1
-        self._keys, own = self._key(levels), levels["own"] / MEASURES["weight"]
-        starts = np.flatnonzero(np.diff(self._keys // len(self._scores), prepend=-1)) if levels.rows else ZERO
-        shares = [
-            (its.sum() - its.cumsum() + its / 2) / max(its.sum(), 1e-9) for its in np.split(own, starts[1:])
-        ]
+        self._scores = pa.array(np.unique(pc.unique(pa.array(levels["score"]))))
+        self._days = int(levels["day"].max(initial=0)) + 1
+        keys = self._key(levels)
+        order = np.argsort(keys)
+        self._keys, own = keys[order], levels["own"][order] / MEASURES["weight"]
+        cohorts = np.split(own, np.flatnonzero(np.diff(self._keys // max(len(self._scores), 1))) + 1)
+        shares = [(its.sum() - its.cumsum() + its / 2) / max(its.sum(), 1e-9) for its in cohorts]
         self._shares = np.concatenate([*shares, [0]])
 
     def __call__(self, cells: Columns) -> Floats:
         return self._shares[np.searchsorted(self._keys, self._key(cells))]
 
     def _key(self, cells: Columns) -> Integers:
-        cohort = cells["scope"] * self._days + cells["day"]
-        return np.asarray(cohort * len(self._scores) + np.searchsorted(self._scores, cells["score"]))
+        rank = filled(pc.index_in(pa.array(cells["score"]), self._scores), 0)
+        return np.asarray((cells["scope"] * self._days + cells["day"]) * len(self._scores) + rank)
 
 
 class _FlaggedAnew:

@@ -46,7 +46,7 @@ class History:
         def regrouped(cells: Columns) -> Columns:
             return sums_by(keys.numbered(cells.only(own), cells, None), cells.only(grouping.measures).arrays)
 
-        names = [*own, "score", "time", "known", *grouping.measures]
+        names = [*own, "score", *grouping.measures]
         parts = self.scanned(span, grouping.segment, names, regrouped, at_maturity=grouping.at_maturity)
         return as_table(total(parts, grouping.measures), grouping, keys)
 
@@ -65,7 +65,8 @@ class History:
             return work(cells.where(~cells["late"]) if at_maturity else cells)
 
         def within(cells: Columns) -> Columns:
-            return cells.where((cells["time"] > span.start) & (cells["known"] <= span.known_by))
+            cells = cells.having(age=cells["known"] - cells["time"])
+            return cells.where(cells["known"] <= span.known_by)
 
         stored = Scan(self._table(segment), Filter(span.start, span.end, known_by=span.known_by))
         days = Span(span.start // DAY * DAY, span.end // DAY * DAY, span.known_by)
@@ -86,7 +87,7 @@ class History:
 
         def summaries(rows: Columns) -> list[Columns]:
             shares = Shares(config, rows)
-            late = rows["known"] - rows["time"] > config.labels.maturity
+            late = rows["age"] > config.labels.maturity
             return [shares.cells(*pair, late=late) for pair in zip(groupings, keys, strict=True)]
 
         def finished(number: int) -> Iterator[tuple[str | None, Columns]]:
@@ -96,7 +97,7 @@ class History:
                 rated = bool(config.figures.currency_rates)
                 yield segments[number], cells.having(time=cells["period"], rated=rated).without("period")
 
-        names = {"sign", "known"}.union(*map(columns_for, groupings))
+        names = set[str]().union(*map(columns_for, groupings))
         for parts in scanned(Piece(1, span, after=self._summarised).scans(self._tables), names, summaries):
             for number, part in enumerate(parts):
                 sums[number].add(part)
@@ -106,7 +107,7 @@ class History:
             yield from finished(number)
 
     def _capped(self, cells: Columns) -> Columns:
-        """Keeps each day's largest names, so that a segment of ids cannot make the summaries as large as the rows."""
+        """Keeps each day's largest names, or a segment of ids would make summaries as large as the rows."""
         named = cells
         if "value" in cells.names:
             named = _largest_kept(named, ["model", "value"], _NAMES_A_DAY * self._config.limits.models)

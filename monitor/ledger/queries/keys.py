@@ -29,14 +29,19 @@ class Keys:
         self._steps = {name: step for name in ("period", "known", "age") if (step := getattr(grouping, name))}
 
     def numbered(self, keys: Columns, rows: Columns, bins: Callable[[], Integers] | None) -> Columns:
-        """Adds to `keys`, which have `model` and any `value`. Without `bins`, the scores are already cells."""
+        """Adds to `keys`, which have `model` and any `value`. Without `bins`, the scores are cells'."""
         grouping = self._grouping
         keys = capped(keys, "model", grouping.models)
         if grouping.segment:
             keys = capped(keys, "value", grouping.values)
-        for name, step in self._steps.items():
-            times = rows["time"] if name == "period" else rows["known"] - rows["time"] * (name == "age")
-            keys = keys.having(**{name: steps_up(times, step)})
+        if grouping.period:
+            keys = keys.having(period=steps_up(rows["time"], grouping.period))
+        if grouping.known and grouping.known == grouping.period and not rows["age"].any():
+            keys = keys.having(known=keys["period"])
+        elif grouping.known:
+            keys = keys.having(known=steps_up(rows["time"] + rows["age"], grouping.known))
+        if grouping.age:
+            keys = keys.having(age=steps_up(rows["age"], grouping.age))
         if grouping.cells is None:
             return keys.having(score=0.0)
         if isinstance(grouping.cells, tuple):
@@ -46,7 +51,7 @@ class Keys:
         cut = cuts_reached(rows["score"], self._cuts)
         if grouping.cells == "exact":
             return keys.having(cut=cut, above=rows["score"] > np.append(-inf, self._cuts)[cut])
-        return keys.having(cut=cut, bin=bins() if grouping.cells == "fine" else bins() // COARSE)
+        return keys.having(cut=cut, bin=bins() if grouping.cells == "fine" else bins() >> COARSE)
 
     def meant(self, cells: Columns) -> Columns:
         cells = cells.having(**{name: cells[name] * step for name, step in self._steps.items()})
@@ -59,7 +64,7 @@ class Keys:
                 cells["cut"] == 0, bottom, np.where(cells["above"], np.nextafter(score, inf), score)
             )
         elif "bin" in cells.arrays:
-            fine = cells["bin"] * (1 if self._grouping.cells == "fine" else COARSE)
+            fine = cells["bin"] << (0 if self._grouping.cells == "fine" else COARSE)
             score = np.maximum(score, least_scores(fine, self._limits))
         return cells.without("cut", "above", "bin").having(score=score)
 

@@ -28,7 +28,7 @@ def paired(tables: Tables, span: Span, first: str, second: str, fraud_step: int,
         return sums_by(rows.only((*_OF_FIRST, "step")), {"sign": rows["sign"]})
 
     # Each move cancels the row as it was, so what is left is each row as it now is.
-    sample = total(scanned(Piece(1, span).scans(tables), (*_OF_FIRST, "model", "sign"), sampled), ["sign"])
+    sample = total(scanned(Piece(1, span).scans(tables), (*_OF_FIRST, "model"), sampled), ["sign"])
     ids = pa.array(sample.full("id_high") if sample.rows else [], pa.uint64())
 
     def matching(rows: Columns) -> Columns:

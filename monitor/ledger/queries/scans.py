@@ -1,20 +1,17 @@
-"""Reading many slabs, on several cores."""
+"""Which rows a query reads, and reading them slab by slab."""
 
-import os
-from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 from typing import NamedTuple, TypeVar
 
 from monitor.ledger.cells import Span
 from monitor.ledger.columns import Columns
+from monitor.ledger.cores import in_parallel
 from monitor.ledger.notes import Version
-from monitor.ledger.storage.table import Filter, Table
+from monitor.ledger.storage.table import Filter, Slab, Table
 from monitor.ledger.storage.tables import Tables
 from monitor.times import DAWN, DUSK
 
-_WORKERS = min(os.cpu_count() or 1, 4)  # each holds a slab's worth of memory
-_POOL = ThreadPoolExecutor(_WORKERS, "scan")
 _EVERYTHING = Version(DUSK, DUSK, DUSK, DUSK)
 
 _Result = TypeVar("_Result")
@@ -48,22 +45,21 @@ class Piece(NamedTuple):
 def scanned(
     scans: Iterable[Scan], names: Collection[str], work: Callable[[Columns], _Result]
 ) -> Iterator[_Result]:
-    """What the work makes of each slab's wanted rows, in order."""
-    tasks = [(scan, slab) for scan in scans for slab in scan.table.holding(scan.wanted)]
-    waiting: deque[Future[_Result | None]] = deque()
+    """What the work makes of each slab's wanted rows, in order.
 
-    def result(number: int) -> _Result | None:
-        (table, wanted, sign), slab = tasks[number]
-        own = {"sign", "known"} & set(names) if table.name == "scores" else set()
-        rows = table.read(slab, wanted, set(names) - own)
-        if "known" in own:
-            rows = rows.having(known=rows["time"])
-        if "sign" in names:
-            rows = rows.having(sign=float(sign) if own else rows["sign"] * sign)
+    Beside the named columns, they have their `sign`, and the `age` at which they came to count.
+    """
+
+    def result(scan: Scan, slab: Slab) -> _Result | None:
+        table, wanted, sign = scan
+        if table.name == "scores":
+            rows = table.read(slab, wanted, names).having(sign=float(sign), age=0)
+        else:
+            rows = table.read(
+                slab, wanted, {*names, "time", "known", *(["sign"] if table.name == "moves" else [])}
+            )
+            rows = rows.having(sign=rows.arrays.get("sign", 1.0) * sign, age=rows["known"] - rows["time"])
         return work(rows) if rows.rows else None
 
-    for number in range(len(tasks) + _WORKERS):
-        if number < len(tasks):
-            waiting.append(_POOL.submit(result, number))
-        if number >= _WORKERS and (made := waiting.popleft().result()) is not None:
-            yield made
+    tasks = [partial(result, scan, slab) for scan in scans for slab in scan.table.holding(scan.wanted)]
+    return (made for made in in_parallel(tasks) if made is not None)

@@ -27,7 +27,7 @@ def columns_for(grouping: Grouping) -> set[str]:
         names |= {"blocked", "label", "amount", "currency", "propensity"}
     if grouping.segment:
         names.add(segment_column(grouping.segment))
-    if grouping.period or grouping.known or grouping.age:
+    if grouping.period or grouping.known:
         names.add("time")
     return names | ({"feed"} if grouping.moves_only else set())
 

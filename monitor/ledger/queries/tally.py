@@ -49,14 +49,12 @@ def tally(
     only: Sequence[Group] | None = None,
 ) -> pa.Table:
     scans = [scan for piece in pieces for scan in piece.scans(tables, moves_only=grouping.moves_only)]
-    names = columns_for(grouping) | {"sign"}
-    if grouping.at_maturity or grouping.known or grouping.age:
-        names |= {"time", "known"}
+    names = columns_for(grouping)
 
     def sums(measures: Sequence[str], work: Callable[[Columns], Columns]) -> Columns:
         def of_slab(rows: Columns) -> Columns:
             if grouping.at_maturity:
-                rows = rows.where(rows["known"] - rows["time"] <= config.labels.maturity)
+                rows = rows.where(rows["age"] <= config.labels.maturity)
             return work(rows if only is None else _of_groups(rows, grouping, only))
 
         return total(scanned(scans, names, of_slab), measures)

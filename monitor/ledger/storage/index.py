@@ -96,11 +96,10 @@ class IdIndex:
     def extents(self) -> list[Extent]:
         return [file.extent for file in self._files]
 
-    def add(self, rows: Columns) -> None:
-        """Takes the rows that were just appended to the table."""
-        stop, rows = self._table.stop, rows.only(("id_high", "time"))
-        first = stop - rows.rows
-        rows = rows.having(seq=np.arange(first, stop))
+    def add(self, rows: Columns, first: int) -> None:
+        """Takes the rows that are appended to the table from this seq on."""
+        stop = first + rows.rows
+        rows = rows.only(("id_high", "time")).having(seq=np.arange(first, stop))
         for block in range(first // BLOCK * BLOCK, stop, BLOCK):
             self._remember(rows.take(slice(max(block - first, 0), block + BLOCK - first)))
             if block + BLOCK <= stop:
@@ -126,7 +125,7 @@ class IdIndex:
             if times is not None and (earliest - after > least or latest + before < most):
                 chosen = hashes[(times >= earliest - after) & (times <= latest + before)]
             if sieved:
-                chosen = chosen[self._sieve[_leading(chosen)]]
+                chosen = chosen[self._sieve.take(_leading(chosen))]
             elif chosen is hashes:
                 every[:] = every or [np.sort(hashes & ~_SEQ_MASK)]
                 return every[0]

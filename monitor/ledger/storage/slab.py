@@ -20,7 +20,7 @@ from monitor.ledger.columns import NO_NAME, ZERO, Columns
 from monitor.ledger.storage.database import damaged
 from monitor.ledger.storage.packing import Packing, packed
 
-PAGE = 128  # rows
+PAGE = 256  # rows
 _WORD = 8  # bytes; a code of any width is read and written as a whole word
 _AT_ONCE = 8192  # rows that are laid out while they stay in the processor's cache
 
@@ -63,7 +63,7 @@ def write(path: Path, rows: Columns) -> Seal:
 
 
 class SlabFile:
-    """Every byte that it reads is checked. Unless the file says otherwise, `seq` counts up from `seqs.start`."""
+    """Every byte that it reads is checked. Unless the file has a column `seq`, its rows are `seqs`."""
 
     def __init__(self, path: Path, seal: Seal, seqs: range) -> None:
         self._path, self._body_at, self._seqs = path, seal.head_size, seqs
@@ -93,12 +93,13 @@ class SlabFile:
 
     def _columns(self, pages: Integers, chosen: Integers | slice, wanted: Collection[str] | None) -> Columns:
         """With None, all that the file has. A column that it lacks is text, and null."""
-        data, rows = self._read(pages), int(np.minimum(PAGE, len(self._seqs) - pages * PAGE).sum())
+        rows, data = int(np.minimum(PAGE, len(self._seqs) - pages * PAGE).sum()), None
         found = Columns(rows if isinstance(chosen, slice) else len(chosen), {})
         for name in {"seq", *self._packings} if wanted is None else wanted:
             if packing := self._packings.get(name):
                 words = np.zeros(1, np.uint64)
                 if packing.width and rows:
+                    data = data or self._read(pages)
                     words = np.ndarray(rows, np.uint64, data, self._offsets[name], (self._width,))[chosen]
                 found.arrays[name] = packing.unpacked(words)
                 if f"names:{name}" in self._head:

@@ -2,6 +2,8 @@
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from functools import partial
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,6 +11,7 @@ import numpy as np
 
 from monitor.arrays import Integers
 from monitor.ledger.columns import Columns, joined
+from monitor.ledger.cores import in_parallel
 from monitor.ledger.storage import slab as slab_file
 from monitor.ledger.storage.slab import Seal, SlabFile
 from monitor.times import DAWN, DUSK
@@ -89,9 +92,11 @@ class Table:
             first = last.first
         rows = joined(parts)
         count = -(-rows.rows // MOST_ROWS)
-        for number in range(count):
-            start, stop = (rows.rows * edge // count for edge in (number, number + 1))
-            self._write(rows.take(slice(start, stop)), first + start, era)
+        edges = pairwise(rows.rows * number // count for number in range(count + 1))
+        tasks = [partial(self._write, rows.take(slice(*own)), first + own[0], era) for own in edges]
+        written = list(in_parallel(tasks))
+        self.slabs += written
+        self.added += written
 
     def expire(self, through: int) -> None:
         """A file goes when all its rows have."""
@@ -136,14 +141,18 @@ class Table:
 
     def take(self, seqs: Integers, names: Collection[str] | None = None) -> Columns:
         """Those of the rising `seqs` that are still there. With None, every column; with no rows, none."""
-        cuts = np.searchsorted(seqs, np.array([slab[1:3] for slab in self.slabs], np.int64).reshape(-1, 2))
-        parts = []
-        for number in np.flatnonzero(cuts[:, 0] < cuts[:, 1]).tolist():
-            slab = self.slabs[number]
+        edges = [(slab.first, slab.stop) for slab in self.slabs if len(seqs)]
+        cuts = np.searchsorted(seqs, np.array(edges, np.int64).reshape(-1, 2))
+
+        def taken(slab: Slab, own: Integers) -> Columns:
             wanted = names and {*names, *self._to_expire(slab)}
-            rows = self._unexpired(slab, self._open(slab).take(seqs[slice(*cuts[number])], wanted))
-            parts.append(rows.only(names) if names else rows)
-        return joined(parts)
+            rows = self._unexpired(slab, self._open(slab).take(own, wanted))
+            return rows.only(names) if names else rows
+
+        numbers = np.flatnonzero(cuts[:, 0] < cuts[:, 1]).tolist()
+        return joined(
+            list(in_parallel([partial(taken, self.slabs[n], seqs[slice(*cuts[n])]) for n in numbers]))
+        )
 
     def earliest_from(self, first: int) -> int:
         """Of the rows from this seq on."""
@@ -159,16 +168,14 @@ class Table:
         small = last.rows < min(3 * (self.stop - first), MOST_ROWS // 2)
         return small and last.stop == first and last.era == era
 
-    def _write(self, rows: Columns, first: int, era: int) -> None:
+    def _write(self, rows: Columns, first: int, era: int) -> Slab:
         known = (DUSK, DUSK)
         if "known" in rows.arrays:
             rows = rows.take(np.argsort(rows.full("time")))
             known = int(rows["known"].min()), int(rows["known"].max())
         times = int(rows["time"].min()), int(rows["time"].max())
         slab = Slab(self.name, first, first + rows.rows, *times, *known, era, 0, 0, 0)
-        slab = slab._replace(**slab_file.write(self._folder / slab.file_name, rows)._asdict())
-        self.slabs.append(slab)
-        self.added.append(slab)
+        return slab._replace(**slab_file.write(self._folder / slab.file_name, rows)._asdict())
 
     def _open(self, slab: Slab) -> SlabFile:
         seal = Seal(slab.size, slab.head_size, slab.checksum)

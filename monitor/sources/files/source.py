@@ -21,6 +21,7 @@ from monitor.events.arrow import filled
 from monitor.events.batch import Batch
 from monitor.events.decoder import NO_THRESHOLD, Decoded, Habits
 from monitor.events.schema import LABELS, REJECTS, scores_schema
+from monitor.sources.ahead import one_ahead
 from monitor.sources.files.decoding import FileDecoder
 from monitor.sources.files.layout import Chunk, Wanted
 from monitor.sources.files.reader import chunks
@@ -78,7 +79,7 @@ class FileSource:
                 )
             start, end = self._span(runs)
             total, done = sum(run.rows for kind in runs.values() for run in kind), 0
-            for tables, after, through in self._ranges(runs, start, end):
+            for tables, after, through in one_ahead(self._ranges(runs, start, end)):
                 for part, now in self._stepped(tables, max(after, start - 1), through, end):
                     done += sum(map(len, part.values()))
                     self.progress = _SORTING + (1 - _SORTING) * done / max(total, 1)

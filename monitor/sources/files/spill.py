@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from monitor.arrays import Integers
-from monitor.events.arrow import filled
+from monitor.events.arrow import filled, repeated, whole
 from monitor.times import DAWN
 
 SAMPLED = 256  # a run remembers the time of one row in so many
@@ -24,6 +25,8 @@ class Run:
     sample: Integers
     oldest: Integers
     newest: Integers
+    schema: pa.Schema
+    constants: dict[str, Any]  # the columns that hold one value, and are not in the file
 
     def between(self, after: int, through: int) -> pa.Table | None:
         if self.newest[-1] <= after or self.oldest[0] > through:
@@ -31,8 +34,16 @@ class Run:
         # Mapped anew each time, so that pages already read do not stay in our memory.
         with pa.memory_map(str(self.path)) as file:
             batch = pa.ipc.open_file(file).get_batch(0)
-            start, end = np.searchsorted(filled(batch["time"], DAWN), [after, through], "right")
-            return pa.table(pa.concat_batches([batch[start:end]])) if end > start else None
+        start, end = np.searchsorted(filled(batch["time"], DAWN), [after, through], "right").tolist()
+        if end <= start:
+            return None
+        columns = [
+            repeated(self.constants[it.name], it.type, end - start)
+            if it.name in self.constants
+            else batch[it.name][start:end]
+            for it in self.schema
+        ]
+        return pa.table(columns, schema=self.schema)
 
 
 def in_time_order(table: pa.Table) -> pa.Table:
@@ -58,10 +69,21 @@ def spilled(table: pa.Table, path: Path) -> list[Run]:
     if not len(table):
         return []
     table = in_time_order(table).combine_chunks()
-    with pa.ipc.new_file(str(path), table.schema) as file:
-        file.write_table(table)
+    constants = {
+        name: table[name][0].as_py()
+        for name in table.column_names
+        if name != "time" and _constant(whole(table[name]))
+    }
+    varying = table.drop_columns(list(constants))
+    with pa.ipc.new_file(str(path), varying.schema) as file:
+        file.write_table(varying)
     times = filled(table["time"], DAWN)
-    return [Run(path, len(table), times[::SAMPLED].copy(), times[:_ENDS].copy(), times[-_ENDS:].copy())]
+    sample, oldest, newest = (part.copy() for part in (times[::SAMPLED], times[:_ENDS], times[-_ENDS:]))
+    return [Run(path, len(table), sample, oldest, newest, table.schema, constants)]
+
+
+def _constant(column: pa.Array) -> bool:
+    return column.null_count == len(column) or column[1:].equals(column[:-1])
 
 
 def pieces(runs: list[Run], after: int, through: int) -> Iterator[pa.Table]:
@@ -72,4 +94,4 @@ def pieces(runs: list[Run], after: int, through: int) -> Iterator[pa.Table]:
 
 def merged(runs: list[Run], after: int, through: int, schema: pa.Schema) -> pa.Table:
     found = list(pieces(runs, after, through))
-    return in_time_order(pa.concat_tables(found)) if found else schema.empty_table()
+    return in_time_order(pa.concat_tables(found).combine_chunks()) if found else schema.empty_table()

@@ -20,7 +20,7 @@ from monitor.errors import UserError
 from monitor.events.batch import Batch
 from monitor.events.decoder import Decoded
 from monitor.events.schema import LABELS, REJECTS, SCORES_FEED, scores_schema
-from monitor.sources.kafka.ahead import Ahead
+from monitor.sources.ahead import Ahead
 from monitor.sources.kafka.commits import GroupCommits
 from monitor.sources.kafka.connection import client_settings
 from monitor.sources.kafka.failures import Trouble

@@ -1,0 +1,29 @@
+"""Spreading work on large arrays over the cores; numpy lets go of the interpreter meanwhile."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+_WORKERS = min(os.cpu_count() or 1, 4)  # each holds a slab's worth of memory
+_POOL = ThreadPoolExecutor(_WORKERS, "ledger")
+
+_Result = TypeVar("_Result")
+
+
+def in_parallel(tasks: Sequence[Callable[[], _Result]]) -> Iterator[_Result]:
+    """Their results in order, with only a few worked out ahead. A task must not call this itself."""
+    if len(tasks) == 1:
+        yield tasks[0]()
+        return
+    waiting: deque[Future[_Result]] = deque()
+    for task in tasks:
+        waiting.append(_POOL.submit(task))
+        if len(waiting) > 2 * _WORKERS:
+            yield waiting.popleft().result()
+    while waiting:
+        yield waiting.popleft().result()
+
+
+meanwhile = _POOL.submit
