@@ -23,14 +23,17 @@ _UTF8 = (
 _thread = threading.local()
 
 
-def select(expressions: str, **columns: pa.Array) -> pa.Table:
-    """SQL expressions over the given columns, row for row, on this thread's own connection."""
+def select(*steps: str, **columns: pa.Array) -> pa.Table:
+    """SQL expressions, row for row: the first over the given columns, and each later one over its results."""
     if not hasattr(_thread, "connection"):
         import duckdb  # a clean file for `evaluate` never needs it, and it is slow to import
 
         _thread.connection = duckdb.connect(config={"threads": 1, "autoinstall_known_extensions": False})
         _thread.connection.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
-    return _thread.connection.from_arrow(pa.table(columns)).project(expressions).to_arrow_table()
+    relation = _thread.connection.from_arrow(pa.table(columns))
+    for expressions in steps:
+        relation = relation.project(expressions)
+    return relation.to_arrow_table()
 
 
 def literal(text: str) -> str:

@@ -1,9 +1,7 @@
 """Finding our fields among the user's columns and in JSON messages."""
 
-import json
 import re
 from collections.abc import Iterable, Mapping
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -57,28 +55,26 @@ class JsonFields:
     def __init__(self, paths: Mapping[str, str], longest: int) -> None:
         self._paths, self._longest = paths, longest
         self._clean = True
-        shape: dict[str, Any] = {}
-        for path in paths.values():
-            *parents, leaf = path.split(".")
-            if all([*parents, leaf]):
-                level = shape
-                for parent in parents:
-                    level = level.setdefault(parent, {})
-                level[leaf] = "VARCHAR"
-            shape[path] = "VARCHAR"  # a key may hold the dots itself
-        self._shape = literal(json.dumps(shape))
+        # A key may hold the dots itself.
+        nested = {path: path.split(".") for path in paths.values() if "." in path and all(path.split("."))}
+        routes = [[path] for path in paths.values()] + list(nested.values())
+        self._routes = ", ".join(
+            literal("$" + "".join(f".{_quoted(key)}" for key in keys)) for keys in routes
+        )
+        places = {path: len(paths) + number for number, path in enumerate(nested, 1)}
+        columns = [
+            f"coalesce(found[{number}], found[{places[path]}])" if path in places else f"found[{number}]"
+            for number, path in enumerate(paths.values(), 1)
+        ]
+        self._columns = ", ".join(["found IS NULL", *columns])
 
     def __call__(self, messages: pa.Array, faults: Faults) -> Fields:
         text = self._within_limits(whole(messages), faults)
-        events = self._parsed(text)
-        faults.add("invalid_json", ~present(events))
-        found = {}
-        for name, path in self._paths.items():
-            column = pc.struct_field(events, [events.type.get_field_index(path)])
-            if "." in path and all(steps := path.split(".")):
-                column = pc.coalesce(column, pc.struct_field(events, steps))
-            if column.null_count < len(column):
-                found[name] = column
+        unread, *columns = map(whole, self._parsed(text).columns)
+        faults.add("invalid_json", filled(unread, True))
+        found = {
+            name: its for name, its in zip(self._paths, columns, strict=True) if its.null_count < len(its)
+        }
         if "transaction_id" not in found or found["transaction_id"].null_count:
             faults.add("invalid_json", ~matches(text, r"^\s*\{"))
         return found
@@ -94,19 +90,25 @@ class JsonFields:
         faults.add("invalid_utf8", ~present(text))
         return text
 
-    def _parsed(self, text: pa.Array) -> pa.Array:
+    def _parsed(self, text: pa.Array) -> pa.Table:
         """Checking first means parsing twice, so it is done only while bad messages keep coming."""
         import duckdb
 
         if self._clean:
             try:
-                return whole(select(f"json_transform(text, {self._shape})", text=text)[0])
+                return select(
+                    f"json_extract_string(text, [{self._routes}]) AS found", self._columns, text=text
+                )
             except duckdb.InvalidInputException:
                 pass
-        checked = f"json_transform(try_cast(text AS JSON), {self._shape})"
-        events = whole(select(checked, text=pc.utf8_ltrim(text, "\ufeff"))[0])
-        self._clean = events.null_count == text.null_count
+        checked = f"json_extract_string(try_cast(text AS JSON), [{self._routes}]) AS found"
+        events = select(checked, self._columns, text=pc.utf8_ltrim(text, "\ufeff"))
+        self._clean = filled(events[0], True).sum() == text.null_count
         return events
+
+
+def _quoted(key: str) -> str:
+    return '"' + re.sub(r'["\\]', r"\\\g<0>", key) + '"'
 
 
 def _too_deep(messages: pa.Array) -> Flags:

@@ -8,12 +8,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from monitor.arrays import Integers
+from monitor.cores import meanwhile
 from monitor.events.batch import Batch
 from monitor.events.decoder import PLACES_KEPT
 from monitor.events.schema import REJECTS, SCORES_FEED, Label
 from monitor.ledger import activity, duplicates
 from monitor.ledger.columns import ZERO, Columns
-from monitor.ledger.cores import meanwhile
 from monitor.ledger.matching import EARLY, match
 from monitor.ledger.reader import Reader
 from monitor.ledger.storage.database import Connection

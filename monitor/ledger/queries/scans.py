@@ -4,9 +4,9 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import partial
 from typing import NamedTuple, TypeVar
 
+from monitor.cores import in_parallel
 from monitor.ledger.cells import Span
 from monitor.ledger.columns import Columns
-from monitor.ledger.cores import in_parallel
 from monitor.ledger.notes import Version
 from monitor.ledger.storage.table import Filter, Slab, Table
 from monitor.ledger.storage.tables import Tables

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from monitor.arrays import Integers
+from monitor.cores import in_parallel
 from monitor.ledger.columns import Columns, joined
-from monitor.ledger.cores import in_parallel
 from monitor.ledger.storage import slab as slab_file
 from monitor.ledger.storage.slab import Seal, SlabFile
 from monitor.times import DAWN, DUSK

@@ -16,6 +16,7 @@ from monitor.arrays import Integers
 from monitor.clock import borne_out
 from monitor.config.events import LABEL_FIELDS, Feed
 from monitor.config.settings import Config
+from monitor.cores import CORES
 from monitor.errors import UserError
 from monitor.events.arrow import filled
 from monitor.events.batch import Batch
@@ -30,7 +31,6 @@ from monitor.sources.source import Reading
 from monitor.times import DAWN, DUSK, wall_clock
 
 _BATCH_ROWS = 480_000
-_WORKERS = 2
 _LABELS_TO_TELL = 20  # among fewer, none stands out as a stray
 _SORTING = 0.3  # the share of the progress bar that reading and sorting take
 _IGNORED = pa.schema([("time", pa.int64())])
@@ -97,13 +97,13 @@ class FileSource:
                 for kind, found in waiting.popleft().result().items():
                     runs[kind] += found
 
-        with ThreadPoolExecutor(_WORKERS) as pool:
+        with ThreadPoolExecutor(CORES) as pool:
             for number, file in enumerate(self._files):
                 for index, (chunk, habits) in enumerate(file.chunks()):
                     waiting.append(
                         pool.submit(self._spill, file, chunk, habits, folder / f"{number}-{index}")
                     )
-                    collect(_WORKERS)
+                    collect(CORES)
                     # A compressed file does not say how many rows are still to come.
                     self.progress = _SORTING * (number + index / (index + 10)) / len(self._files)
             collect(0)

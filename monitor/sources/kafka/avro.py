@@ -1,36 +1,19 @@
 """Avro messages of one schema, to the columns that we read."""
 
-import io
-import time
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-import fastavro
 import numpy as np
 import pyarrow as pa
 from fastavro.schema import parse_schema
 
 from monitor.arrays import Flags
-from monitor.events.arrow import contents
 from monitor.events.fields import Fields, locate
+from monitor.sources.kafka.avro_values import UNREADABLE, Found, Route, Values
 
 FRAME_BYTES = 5  # a zero, then the schema's id
 
-_BLOCK = 250  # messages to a call, during which no other thread runs
 _DEEPEST_RECURSION = 3
-_UNREADABLE = "{}"  # text that every rule refuses
-_MALFORMED = (EOFError, IndexError, ValueError, ArithmeticError, MemoryError)
-_PLAIN_TYPES = {
-    "boolean": pa.bool_(),
-    "int": pa.int32(),
-    "long": pa.int64(),
-    "float": pa.float32(),
-    "double": pa.float64(),
-    "string": pa.string(),
-    "enum": pa.string(),
-    "bytes": pa.binary(),
-    "fixed": pa.binary(),
-}
 _TIME_TYPES = {
     ("int", "date"): pa.date32(),
     **{
@@ -40,8 +23,6 @@ _TIME_TYPES = {
     },
 }
 
-Route = tuple[str, ...]
-
 
 class AvroFields:
     def __init__(self, schemas: Sequence[Any], paths: Mapping[str, str]) -> None:
@@ -49,10 +30,7 @@ class AvroFields:
         named: dict[str, Any] = {}
         for schema in schemas:
             parsed = parse_schema(schema, named, _write_hint=False, _ignore_default_error=True)
-        root = _Inliner(named).inlined(parsed)
-        frame = {"name": "frame", "type": {"type": "fixed", "name": "Frame", "size": FRAME_BYTES}}
-        message = {"type": "record", "name": "Message", "fields": [frame, {"name": "value", "type": root}]}
-        self._messages = parse_schema(_record("Block", {"type": "array", "items": message}))
+        self._root = root = _inlined(parsed, named)
 
         keys = {path.split(".", cut)[-1] for path in paths.values() for cut in range(path.count(".") + 1)}
         types: dict[Route, list[Any]] = {}
@@ -66,69 +44,28 @@ class AvroFields:
 
     def __call__(self, messages: pa.Array) -> tuple[Fields, Flags]:
         """The columns, and which messages do not fit the schema."""
-        values: dict[str, list[Any]] = {name: [] for name in self._wanted}
-        malformed = np.zeros(len(messages), np.bool_)
-        for start in range(0, len(messages), _BLOCK):
-            block = messages[start : start + _BLOCK]
-            records = self._read(block)
-            if records is None:
-                alone = [self._read(block[row : row + 1]) for row in range(len(block))]
-                malformed[start : start + _BLOCK] = [each is None for each in alone]
-                records = [each and each[0] for each in alone]
-            for name, (route, _) in self._wanted.items():
-                values[name] += _follow(records, route)
-            time.sleep(0)  # or the engine and each scrape would wait 5 ms at every turn for the interpreter
-        columns = {name: _column(values[name], nodes) for name, (_, nodes) in self._wanted.items()}
-        return {name: each for name, each in columns.items() if each.null_count < len(each)}, malformed
-
-    def _read(self, block: pa.Array) -> list[Any] | None:
-        """Messages laid end to end are an Avro array. If one is too short or long, later frames are off."""
-        data, _ = contents(block)
-        stream = io.BytesIO()
-        fastavro.schemaless_writer(stream, "long", len(block))
-        size = stream.tell() + stream.write(data.data) + stream.write(b"\0")
-        stream.seek(0)
-        try:
-            read: Any = fastavro.schemaless_reader(stream, self._messages, None)
-        except _MALFORMED:
-            return None
-        messages = read["value"]
-        in_step = {message["frame"] for message in messages} == {data[:FRAME_BYTES].tobytes()}
-        whole = in_step and len(messages) == len(block) and stream.tell() == size
-        return [message["value"] for message in messages] if whole else None
+        read = Values(messages, FRAME_BYTES, self._root, {route for route, _ in self._wanted.values()})
+        columns = {
+            name: _column(read.found[route], nodes, len(messages))
+            for name, (route, nodes) in self._wanted.items()
+            if route in read.found
+        }
+        return {name: each for name, each in columns.items() if each.null_count < len(each)}, read.malformed
 
 
-class _Inliner:
-    """Rewrites a schema as a finite tree, so that no message can nest without end.
-
-    Logical types are renamed, so that fastavro leaves them for Arrow to convert by column.
-    """
-
-    def __init__(self, named: Mapping[str, Any]) -> None:
-        self._named, self._count = named, 0
-
-    def inlined(self, node: Any, within: Route = ()) -> Any:
-        if isinstance(node, list):
-            return [self.inlined(branch, within) for branch in node]
-        if isinstance(node, str):
-            return self.inlined(self._named[node], within) if node in self._named else node
-        self._count += 1
-        kind, name = node["type"], f"Type{self._count}"
-        if kind in ("record", "error"):
-            if within.count(node["name"]) >= _DEEPEST_RECURSION:
-                return {"type": "enum", "name": name, "symbols": []}  # no value fits it
-            within = (*within, node["name"])
-            fields = [
-                {"name": each["name"], "type": self.inlined(each["type"], within)} for each in node["fields"]
-            ]
-            return {"type": "record", "name": name, "fields": fields}
-        copy = {key: self.inlined(node[key], within) for key in ("items", "values") if key in node}
-        copy |= {key: node[key] for key in ("type", "symbols", "size", "scale") if key in node}
-        return {**copy, "name": name, "logical": node.get("logicalType", "")}
-
-
-def _record(name: str, value: Any) -> dict[str, Any]:
-    return {"type": "record", "name": name, "fields": [{"name": "value", "type": value}]}
+def _inlined(node: Any, named: Mapping[str, Any], within: Route = ()) -> Any:
+    """The schema as a finite tree, so that no message can nest without end."""
+    if isinstance(node, list):
+        return [_inlined(branch, named, within) for branch in node]
+    if isinstance(node, str):
+        return _inlined(named[node], named, within) if node in named else {"type": node}
+    if node["type"] in ("record", "error"):
+        if within.count(node["name"]) >= _DEEPEST_RECURSION:
+            return {"type": "enum", "symbols": []}  # no value fits it
+        within = (*within, node["name"])
+        fields = [{**each, "type": _inlined(each["type"], named, within)} for each in node["fields"]]
+        return {"type": "record", "fields": fields}
+    return node | {key: _inlined(node[key], named, within) for key in ("items", "values") if key in node}
 
 
 def _leaves(node: Any, route: Route, keys: set[str]) -> Iterator[tuple[Route, dict[str, Any]]]:
@@ -137,7 +74,6 @@ def _leaves(node: Any, route: Route, keys: set[str]) -> Iterator[tuple[Route, di
         for branch in node:
             yield from _leaves(branch, route, keys)
         return
-    node = {"type": node} if isinstance(node, str) else node
     if route and node["type"] != "null":
         yield route, node
     for field in node.get("fields", ()):
@@ -147,32 +83,33 @@ def _leaves(node: Any, route: Route, keys: set[str]) -> Iterator[tuple[Route, di
             yield from _leaves(node["values"], (*route, key), keys)
 
 
-def _follow(values: list[Any], route: Route) -> list[Any]:
-    for step in route:
-        try:
-            values = [value[step] for value in values]
-        except (KeyError, TypeError):
-            values = [value.get(step) if isinstance(value, dict) else None for value in values]
-    return values
-
-
-def _column(values: list[Any], nodes: Sequence[Mapping[str, Any]]) -> pa.Array:
-    kinds = {(node["type"], node.get("logical", "")) for node in nodes}
-    (kind, logical), *others = kinds
-    scale = next((node.get("scale", 0) for node in nodes if node.get("logical") == "decimal"), None)
-    if others or scale is not None or kind not in _PLAIN_TYPES:
-        return pa.array([_as_text(value, scale) for value in values], pa.string())
-    if (kind, logical) == ("fixed", "uuid"):
-        return pa.array(values, pa.binary(16))
-    column = pa.array(values, _PLAIN_TYPES[kind] if kind != "int" else pa.int64())
-    time_type = _TIME_TYPES.get((kind, logical))
-    return column.cast(_PLAIN_TYPES[kind], safe=False).view(time_type) if time_type else column
+def _column(found: Sequence[Found], nodes: Sequence[Mapping[str, Any]], rows: int) -> pa.Array:
+    """`nodes` are the types that the schema allows there."""
+    (kind, logical), *others = {(node["type"], node.get("logicalType")) for node in nodes}
+    scale = next((node.get("scale", 0) for node in nodes if node.get("logicalType") == "decimal"), None)
+    parts = [part.values for part in found]
+    if others or scale is not None:
+        parts = [
+            pa.array([_as_text(value, scale) for value in its.to_pylist()], pa.string()) for its in parts
+        ]
+    column = parts[0]
+    if len(parts) > 1 or len(column) < rows:
+        place = np.full(rows, -1)
+        place[np.concatenate([part.rows for part in found])] = np.arange(sum(map(len, parts)))
+        column = pa.concat_arrays(parts).take(pa.array(place, mask=place < 0))
+    if others:
+        return column
+    if (kind, logical) == ("fixed", "uuid") and nodes[0]["size"] == 16:
+        return column.cast(pa.binary(16))
+    if time_type := _TIME_TYPES.get((kind, logical)):
+        return column.cast(pa.int32() if kind == "int" else pa.int64(), safe=False).view(time_type)
+    return column
 
 
 def _as_text(value: Any, scale: int | None) -> str | None:
     if isinstance(value, bytes) and scale is not None and len(value) <= 32:
         unscaled = int.from_bytes(value, signed=True)
         return f"{unscaled}e-{scale}" if scale else str(unscaled)
-    if isinstance(value, bytes | dict | list):
-        return _UNREADABLE
+    if isinstance(value, bytes):
+        return UNREADABLE
     return None if value is None else str(value)

@@ -2,6 +2,7 @@
 
 import struct
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
@@ -15,6 +16,7 @@ from kafka.record.util import decode_varint
 from numpy.typing import NDArray
 
 from monitor.arrays import Integers
+from monitor.sources.kafka.octets import slices, varints
 
 _HEADER = np.dtype(
     [
@@ -36,6 +38,13 @@ _CODEC, _TRANSACTIONAL, _CONTROL = 0x07, 0x10, 0x20  # bits of `attributes`
 _STREAMED_CODECS = {1: "gzip", 3: "lz4", 4: "zstd"}
 _SNAPPY = 2
 _PIECE_BYTES = 4 * 2**20
+# By its first two bytes: the size of a record whose length fits in them, and else 0.
+_SHORT_RECORDS = [
+    [1 + (low >> 1)] * 256
+    if low < 0x80
+    else [(low >> 1) + (high << 6) - 62 for high in range(0x80)] + [0] * 0x80
+    for low in range(256)
+]
 
 
 @dataclass(frozen=True)
@@ -86,7 +95,7 @@ def split(fetched: bytes, wanted: range, aborted: Sequence[Any], largest: int) -
         run = headers[first:stop]
         records_through = np.cumsum(run["count"])
         done = 0
-        stream = _inflated(_gather(fetched, starts[first:stop], ends[first:stop]), codecs[first])
+        stream = _inflated(slices(fetched, starts[first:stop], ends[first:stop]), codecs[first])
         for deltas, values in _records(stream, max(_PIECE_BYTES, 2 * largest)):
             batch = np.searchsorted(records_through, np.arange(done, done + len(deltas)), side="right")
             done += len(deltas)
@@ -139,68 +148,45 @@ def _records(stream: pa.NativeFile, piece: int) -> Iterator[tuple[Integers, pa.A
     rest = b""
     while data := rest + stream.read(piece - len(rest)):
         starts, end = _record_starts(data)
-        if not starts:  # one record outgrows a piece: keep its beginning and let the remainder go by
+        if not len(starts):  # one record outgrows a piece: keep its beginning and let the remainder go by
             length, at = decode_varint(data, 0)
             for left in range(at + length - len(data), 0, -piece):
                 stream.read(min(left, piece))
-            starts, end = [0], len(data)
+            starts, end = np.zeros(1, np.int64), len(data)
             yield _fields(data, starts)[0], pa.array([data])
         else:
             deltas, value_starts, lengths = _fields(data, starts)
-            yield deltas, _gather(data, value_starts, value_starts + lengths.clip(0), missing=lengths < 0)
+            yield deltas, slices(data, value_starts, value_starts + lengths.clip(0), missing=lengths < 0)
         rest = data[end:]
 
 
-def _record_starts(data: bytes) -> tuple[list[int], int]:
-    """Hops from length to length, the one step that cannot be done by column. Gives the last end too."""
-    starts: list[int] = []
-    note, at = starts.append, 0
-    try:
+def _record_starts(data: bytes) -> tuple[Integers, int]:
+    """Where the whole records start, and where the last of them ends."""
+    starts = np.fromiter(_hops(data), np.int64)
+    starts = starts[starts <= len(data)]
+    return starts[:-1], int(starts[-1])
+
+
+def _hops(data: bytes) -> Iterator[int]:
+    """From length to length: the one step that cannot be done by column."""
+    at, sizes = 0, _SHORT_RECORDS
+    with suppress(IndexError):
         while True:
-            note(at)
-            low = data[at]
-            if low < 0x80:
-                at += 1 + (low >> 1)
-            elif (high := data[at + 1]) < 0x80:
-                at += (low >> 1) + (high << 6) - 62
+            yield at
+            if size := sizes[data[at]][data[at + 1]]:
+                at += size
             else:
                 length, at = decode_varint(data, at)
                 at += length
-    except IndexError:
-        if starts[-1] > len(data):
-            starts.pop()
-    return starts, starts.pop()
 
 
-def _fields(data: bytes, starts: list[int]) -> tuple[Integers, Integers, Integers]:
+def _fields(data: bytes, starts: Integers) -> tuple[Integers, Integers, Integers]:
     """Each record's offset delta, and where its value starts and how long it is (-1 for none)."""
     octets = np.frombuffer(data, np.uint8)
-    _, at = _varints(octets, np.array(starts))
-    _, at = _varints(octets, at + 1)  # the timestamp, after one byte of attributes
-    deltas, at = _varints(octets, at)
-    key_lengths, at = _varints(octets, at)
+    _, at = varints(octets, starts)
+    _, at = varints(octets, at + 1)  # the timestamp, after one byte of attributes
+    deltas, at = varints(octets, at)
+    key_lengths, at = varints(octets, at)
     # Only a record that is cut short can have a key that ends outside the data.
-    lengths, at = _varints(octets, np.where(at + key_lengths < len(data) - 1, at + key_lengths.clip(0), 0))
+    lengths, at = varints(octets, np.where(at + key_lengths < len(data) - 1, at + key_lengths.clip(0), 0))
     return deltas, at, lengths
-
-
-def _varints(octets: NDArray[np.uint8], at: Integers) -> tuple[Integers, Integers]:
-    """The zigzag numbers at these places, and the places after them."""
-    numbers = np.zeros(len(at), np.int64)
-    going = np.ones(len(at), np.bool_)
-    for shift in range(0, 70, 7):
-        octet = octets.take(at, mode="clip") * going
-        numbers |= (octet & 0x7F).astype(np.int64) << shift
-        at = at + going
-        going = octet > 0x7F
-        if not going.any():
-            break
-    return (numbers >> 1) ^ -(numbers & 1), at
-
-
-def _gather(data: bytes, starts: Integers, ends: Integers, missing: Any = None) -> pa.Array:
-    """These rising slices of the data, copied into one array."""
-    cuts = np.column_stack([starts, ends]).astype(np.int32)
-    buffers = [None, pa.py_buffer(cuts), pa.py_buffer(data)]
-    slices_and_gaps = pa.Array.from_buffers(pa.binary(), cuts.size - 1, buffers)
-    return slices_and_gaps.take(pa.array(np.arange(0, cuts.size, 2), mask=missing))

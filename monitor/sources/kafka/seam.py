@@ -205,19 +205,22 @@ class _Manager(KafkaConnectionManager):  # type: ignore[misc]
 
     async def _build_transport(self, node: Any, timeout_at: float | None = None) -> Any:
         transport = await super()._build_transport(node, timeout_at)
-        transport._sock_recv = partial(_receive, transport._sock)
+        transport._sock_recv = partial(_receive, transport._sock, memoryview(bytearray(2**21)))
         return transport
 
 
-def _receive(sock: Any) -> tuple[bytes, Exception | None]:
+def _receive(sock: Any, buffer: memoryview) -> tuple[memoryview, Exception | None]:
     """The library reads 4 kB a call, and after each call waits its turn for the interpreter."""
-    parts: list[bytes] = []
+    size = 0
     try:
-        while part := sock.recv(2**20):
-            parts.append(part)
+        # With room for a whole TLS record, none is left half read where `select` cannot see it.
+        while size + 2**16 <= len(buffer):
+            if not (more := sock.recv_into(buffer[size:])):
+                # A broker hangs up right after it refuses a password: pass the refusal on first.
+                return buffer[:size], None if size else errors.KafkaConnectionError("the broker hung up")
+            size += more
     except (BlockingIOError, ssl.SSLWantReadError, ssl.SSLWantWriteError):
-        return b"".join(parts), None
+        pass
     except OSError as error:
-        return b"", errors.KafkaConnectionError(error)
-    # A broker hangs up right after it refuses a password: pass the refusal on first.
-    return b"".join(parts), None if parts else errors.KafkaConnectionError("the broker hung up")
+        return buffer[:0], errors.KafkaConnectionError(error)
+    return buffer[:size], None

@@ -1,13 +1,15 @@
-"""Kafka as a Source. One thread fetches and another decodes, both ahead of the engine."""
+"""Kafka as a Source. One thread fetches, several decode, and one makes batches, all ahead of the engine."""
 
 import logging
 from collections import defaultdict
 from collections.abc import Generator, Iterable, Iterator, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from dataclasses import replace
+from functools import partial
 from itertools import chain
 from threading import Event
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -16,6 +18,7 @@ from kafka import TopicPartition
 from monitor.arrays import Integers
 from monitor.config.events import Feed
 from monitor.config.settings import Config
+from monitor.cores import CORES
 from monitor.errors import UserError
 from monitor.events.batch import Batch
 from monitor.events.decoder import Decoded
@@ -39,6 +42,12 @@ _Pieces = list[tuple[TopicPartition, Messages]]
 _ROUNDS_TO_A_BATCH = 5  # in a backlog, since small batches cost the ledger twice as much a row
 _ROUNDS_AHEAD = 3
 _PORTION_BYTES = 10 * 2**20
+_NO_LABELS, _NO_REJECTS = LABELS.empty_table(), REJECTS.empty_table()
+
+
+class _Portion(NamedTuple):
+    pieces: _Pieces
+    decoding: Future[Decoded]
 
 
 def topic_decoders(config: Config) -> dict[str, TopicDecoder]:
@@ -53,6 +62,7 @@ class KafkaSource:
         client_settings(config.kafka)  # a mistake in them shows now, and not in a thread
         self._config = config
         self._decoders = topic_decoders(config)
+        self._no_scores = scores_schema(config.segments).empty_table()
         self._broker_trouble = Trouble("Kafka can be read again.")
         self._registry_trouble = Trouble("The schema registry answers again.")
         self._heard_at = {decoder.name: wall_clock() for decoder in self._decoders.values()}
@@ -87,9 +97,12 @@ class KafkaSource:
         )
         with ExitStack() as cleanup:
             commits = cleanup.enter_context(closing(GroupCommits(self._config.kafka)))
-            fetched = Ahead(rounds, 1, "kafka-fetch")
-            decoding = self._decoded(chain.from_iterable(fetched), progress, stop)
-            decoded = Ahead(decoding, _ROUNDS_AHEAD, "kafka-decode")
+            pool = ThreadPoolExecutor(CORES, "kafka-decode")
+            cleanup.callback(pool.shutdown, wait=False, cancel_futures=True)
+            fetched = Ahead(map(partial(self._decoding, pool, stop), rounds), 1, "kafka-fetch")
+            decoded = Ahead(
+                self._batches(chain.from_iterable(fetched), progress), _ROUNDS_AHEAD, "kafka-batch"
+            )
             for last_first in (decoded.close, fetched.close, rounds.interrupt, stop.set):
                 cleanup.callback(last_first)
             ready: list[tuple[Batch, _Cursors]] = []
@@ -107,33 +120,39 @@ class KafkaSource:
                 yield batch
                 commits.stored = self._stored = cursors
 
-    def _decoded(
-        self, rounds: Iterable[Round], progress: Progress, stop: Event
+    def _decoding(
+        self, pool: ThreadPoolExecutor, stop: Event, fetched: Round
+    ) -> tuple[Round, list[_Portion]]:
+        return fetched, [
+            _Portion(pieces, pool.submit(self._patiently, decoder, pieces, stop))
+            for topic, decoder in self._decoders.items()
+            for pieces in _portions(fetched, topic)
+        ]
+
+    def _batches(
+        self, rounds: Iterable[tuple[Round, list[_Portion]]], progress: Progress
     ) -> Iterator[tuple[Batch, _Cursors]]:
         """A batch for each round that changed anything, if only the hold on the clock."""
         told = None
-        for fetched in rounds:
-            batch = self._batch(fetched, progress, stop)
+        for fetched, portions in rounds:
+            batch = self._batch(fetched, portions, progress)
             if batch.gaps or told != (batch.positions, batch.held_at):
                 told = (batch.positions, batch.held_at)
                 yield batch, fetched.cursors
 
-    def _batch(self, fetched: Round, progress: Progress, stop: Event) -> Batch:
-        scores, labels = [scores_schema(self._config.segments).empty_table()], [LABELS.empty_table()]
-        rejects, ignored = [REJECTS.empty_table()], 0
+    def _batch(self, fetched: Round, portions: list[_Portion], progress: Progress) -> Batch:
+        scores, labels = [self._no_scores], [_NO_LABELS]
+        rejects, ignored = [_NO_REJECTS], 0
         times: dict[TopicPartition, list[Integers]] = defaultdict(list)
-        for topic, decoder in self._decoders.items():
-            for pieces in _portions(fetched, topic):
-                self._heard_at[decoder.name] = wall_clock()
-                values = pa.concat_arrays([piece.values for _, piece in pieces])
-                decoded = self._patiently(decoder, values, stop)
-                (scores if decoder.name == SCORES_FEED else labels).append(decoded.events)
-                rejects.append(_rejects(decoded, pieces))
-                ignored += decoded.ignored
-                sound, start = decoded.faults.sound, 0
-                for partition, piece in pieces:
-                    rows = slice(start, start := start + len(piece.offsets))
-                    times[partition].append(decoded.times[rows][sound[rows]])
+        for pieces, decoding in portions:
+            decoded = decoding.result()
+            (scores if decoded.feed == SCORES_FEED else labels).append(decoded.events)
+            rejects.append(_rejects(decoded, pieces))
+            ignored += decoded.ignored
+            sound, start = decoded.faults.sound, 0
+            for partition, piece in pieces:
+                rows = slice(start, start := start + len(piece.offsets))
+                times[partition].append(decoded.times[rows][sound[rows]])
         gaps = progress.advance(fetched, {at: np.concatenate(parts) for at, parts in times.items()})
         for topic, cause in {(partition.topic, cause) for partition, cause in fetched.lost.items()}:
             log.warning("Events of the topic `%s` may be lost: %s. Reading what is there.", topic, cause)
@@ -147,7 +166,9 @@ class KafkaSource:
             progress.held_at,
         )
 
-    def _patiently(self, decoder: TopicDecoder, values: pa.Array, stop: Event) -> Decoded:
+    def _patiently(self, decoder: TopicDecoder, pieces: _Pieces, stop: Event) -> Decoded:
+        self._heard_at[decoder.name] = wall_clock()
+        values = pa.concat_arrays([piece.values for _, piece in pieces])
         while True:
             try:
                 decoded = decoder(values)
@@ -176,6 +197,8 @@ def _portions(fetched: Round, topic: str) -> Iterator[_Pieces]:
 
 
 def _rejects(decoded: Decoded, pieces: _Pieces) -> pa.Table:
+    if not decoded.faults.codes.any():
+        return _NO_REJECTS
     topic = pieces[0][0].topic
     offsets = np.concatenate([piece.offsets for _, piece in pieces])
     numbers = np.repeat([at.partition for at, _ in pieces], [len(piece.offsets) for _, piece in pieces])

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
-_WORKERS = min(os.cpu_count() or 1, 4)  # each holds a slab's worth of memory
-_POOL = ThreadPoolExecutor(_WORKERS, "ledger")
+CORES = min(os.cpu_count() or 1, 4)  # that are put to work; each holds some tens of megabytes
+_POOL = ThreadPoolExecutor(CORES, "arrays")
 
 _Result = TypeVar("_Result")
 
@@ -20,7 +20,7 @@ def in_parallel(tasks: Sequence[Callable[[], _Result]]) -> Iterator[_Result]:
     waiting: deque[Future[_Result]] = deque()
     for task in tasks:
         waiting.append(_POOL.submit(task))
-        if len(waiting) > 2 * _WORKERS:
+        if len(waiting) > 2 * CORES:
             yield waiting.popleft().result()
     while waiting:
         yield waiting.popleft().result()
