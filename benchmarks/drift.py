@@ -20,7 +20,7 @@ from pathlib import Path
 import numpy as np
 import yaml
 
-from benchmarks.files import PEERS, PEERS_PYTHON
+from benchmarks.processes import PEERS, PEERS_PYTHON, require_peers
 from monitor.engine import Engine
 from monitor.ledger.ledger import Ledger
 from monitor.simulator.rows import Rows, day_rows
@@ -137,8 +137,8 @@ def main():
     parser.add_argument("--seed", type=int, default=70_000)
     parser.add_argument("--scale", type=float, default=1, help="times the number of streams")
     options = parser.parse_args()
-    if options.only != "speed" and not PEERS_PYTHON.exists():
-        sys.exit(f"{PEERS_PYTHON} is missing. Run `make peers`, or set PEERS_PYTHON.")
+    if options.only != "speed":
+        require_peers()
     for name in [options.only] if options.only else parts:
         parts[name](options.seed, options.scale)
 

@@ -16,7 +16,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from benchmarks.files import PEERS, PEERS_PYTHON, run
+from benchmarks.processes import PEERS, PEERS_PYTHON, run
 from monitor.config.settings import Config
 from monitor.events.batch import Batch
 from monitor.events.decoder import Decoder

@@ -5,48 +5,43 @@ All the transactions fall within one mature week, so the review has to rest on e
 """
 
 import json
-import os
-import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
-from itertools import count
-from multiprocessing import get_context
+from itertools import count, takewhile
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 import yaml
 
-from benchmarks.scale import KEPT_DAYS, SETTINGS, batches
+from benchmarks.large_ledger import KEPT_DAYS, SETTINGS, fill, traffic
+from benchmarks.processes import COMMAND, run
 from monitor.config.settings import Config
 from monitor.events.batch import Batch
+from monitor.events.schema import scores_schema
 from monitor.service import opened
 from monitor.times import DAY, HOUR, iso, wall_clock
 from tests.support.broker import Broker
-from tests.support.running import COMMAND, Running
+from tests.support.running import Running
 
 MIDNIGHT = (wall_clock() // DAY - 1) * DAY
 NOW = MIDNIGHT + 2 * HOUR
 ONE_WEEK = SETTINGS | {"labels": {"maturity": "1h"}, "retention": "30d"}
 
 
-def fill(folder, rows, days, settings):
-    config = Config.model_validate(settings)
-    with opened(config, folder) as engine:
-        for _, batch in batches(config, rows * KEPT_DAYS // days + KEPT_DAYS, days, MIDNIGHT - days * DAY):
-            if batch.now <= MIDNIGHT + HOUR:
-                engine.cycle(batch, hurried=batch.in_backlog)
-        engine.cycle(Batch(batch.scores.slice(0, 0), now=NOW))
+def filled(folder, rows, days, settings):
+    parts = takewhile(
+        lambda part: part.through <= MIDNIGHT + HOUR, traffic(rows / days, MIDNIGHT - days * DAY)
+    )
+    fill(folder, settings, parts)
+    with opened(config := Config.model_validate(settings), folder) as engine:
+        engine.cycle(Batch(scores_schema(config.segments).empty_table(), now=NOW))
 
 
 def review_command(config):
     """Seconds, peak megabytes and the transactions that it rests on."""
-    began = time.perf_counter()
-    command = [COMMAND, "review", "-c", config.name, "-o", "review.html", "--json"]
-    with subprocess.Popen(command, cwd=config.parent, stdout=subprocess.PIPE) as process:
-        said = process.stdout.read()
-        usage = os.wait4(process.pid, 0)[2]
-    return time.perf_counter() - began, usage.ru_maxrss / 1000, json.loads(said)["basis"]["transactions"]
+    done = run(COMMAND, "review", "-c", config, "-o", config.with_name("review.html"), "--json")
+    return done.seconds, done.peak_mb, json.loads(done.output)["basis"]["transactions"]
 
 
 def responsiveness(monitor, broker, ids, going):
@@ -72,12 +67,8 @@ def responsiveness(monitor, broker, ids, going):
 def speed(rows, spread, directory):
     days, settings = (KEPT_DAYS - 1, SETTINGS) if spread else (7, ONE_WEEK)
     with TemporaryDirectory(dir=directory) as scratch:
-        # A child's peak memory starts from its parent's, so the parent must stay small.
-        filling = get_context("spawn").Process(
-            target=fill, args=(Path(scratch, "state"), rows, days, settings)
-        )
-        filling.start()
-        filling.join()
+        settings = settings | {"state_dir": str(Path(scratch, "state"))}
+        filled(Path(scratch, "state"), rows, days, settings)
         config = Path(scratch, "stored.yaml")
         config.write_text(yaml.safe_dump(settings))
         seconds, megabytes, transactions = review_command(config)

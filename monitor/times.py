@@ -28,7 +28,8 @@ def rounded_up(micros: int, step: int) -> int:
 
 def steps_up(micros: _Micros, step: int) -> _Micros:
     """The number of those steps, also for an array."""
-    return (micros + (step - 1)) // step
+    steps: _Micros = (micros + (step - 1)) // step
+    return steps
 
 
 def from_datetime(moment: datetime) -> int:

@@ -56,4 +56,4 @@ def _mixed(words: Hashes, half: int) -> Hashes:
 
 
 def _rotated(words: Hashes, bits: int) -> Hashes:
-    return (words << bits) | (words >> (64 - bits))
+    return (words << np.uint64(bits)) | (words >> np.uint64(64 - bits))

@@ -77,7 +77,7 @@ def _no_cells(names: tuple[str, ...]) -> pa.Table:
 
 def no_cells(grouping: Grouping) -> pa.Table:
     """A table with the columns that the grouping's cells have."""
-    added = {"value": grouping.segment, "feed": grouping.moves_only}
+    added: dict[str, object] = {"value": grouping.segment, "feed": grouping.moves_only}
     added |= {"period": grouping.period, "known": grouping.known, "age": grouping.age}
     outcomes = () if grouping.rows_only else ("blocked", "label", "currency", "rated")
     return _no_cells(("score", "model", "flagged", *outcomes, *filter(added.get, added), *grouping.measures))

@@ -5,7 +5,7 @@ from collections import defaultdict
 
 import numpy as np
 
-from monitor.arrays import Flags
+from monitor.arrays import Flags, Integers
 from monitor.ledger.columns import Columns, joined
 from monitor.ledger.sums import groups
 from monitor.times import HOUR
@@ -28,11 +28,11 @@ def duplicates(new: Columns, stored: Columns) -> Flags:
     return repeated[stored.rows :]
 
 
-def _shared(group: np.ndarray) -> Flags:
-    return np.bincount(group)[group] > 1
+def _shared(group: Integers) -> Flags:
+    return np.greater(np.bincount(group)[group], 1)
 
 
-def _repeats(same: np.ndarray, times: np.ndarray, is_new: Flags) -> Flags:
+def _repeats(same: Integers, times: Integers, is_new: Flags) -> Flags:
     """The first of its kind is kept, and nearly every repeat is of that one."""
     first = np.full(len(same), len(same))
     np.minimum.at(first, same, rows := np.arange(len(same)))

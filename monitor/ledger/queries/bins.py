@@ -30,7 +30,8 @@ def bins_of(scores: Floats, limits: Limits) -> Integers:
         steps /= 4
         np.arcsinh(steps, out=steps)
         steps *= _STEPS
-    return np.floor(steps, out=steps).astype(np.int64)
+    bins: Integers = np.floor(steps, out=steps).astype(np.int64)
+    return bins
 
 
 def least_scores(bins: Integers, limits: Limits) -> Floats:

@@ -83,7 +83,7 @@ def spilled(table: pa.Table, path: Path) -> list[Run]:
 
 
 def _constant(column: pa.Array) -> bool:
-    return column.null_count == len(column) or column[1:].equals(column[:-1])
+    return column.null_count == len(column) or bool(column[1:].equals(column[:-1]))
 
 
 def pieces(runs: list[Run], after: int, through: int) -> Iterator[pa.Table]:

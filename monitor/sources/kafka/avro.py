@@ -85,7 +85,7 @@ def _leaves(node: Any, route: Route, keys: set[str]) -> Iterator[tuple[Route, di
 
 def _column(found: Sequence[Found], nodes: Sequence[Mapping[str, Any]], rows: int) -> pa.Array:
     """`nodes` are the types that the schema allows there."""
-    (kind, logical), *others = {(node["type"], node.get("logicalType")) for node in nodes}
+    (kind, logical), *others = {(node["type"], node.get("logicalType", "")) for node in nodes}
     scale = next((node.get("scale", 0) for node in nodes if node.get("logicalType") == "decimal"), None)
     parts = [part.values for part in found]
     if others or scale is not None:

@@ -17,7 +17,11 @@ UNREADABLE = "{}"  # text that every rule refuses
 
 Route = tuple[str, ...]
 
-_NUMBERS = {"boolean": np.dtype("u1"), "float": np.dtype("<f4"), "double": np.dtype("<f8")}
+_NUMBERS: dict[str, np.dtype[Any]] = {
+    "boolean": np.dtype("u1"),
+    "float": np.dtype("<f4"),
+    "double": np.dtype("<f8"),
+}
 
 
 class Found(NamedTuple):
