@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from monitor.config.alerts import Alerts as Settings
 from monitor.config.alerts import PinnedDates
-from monitor.ledger.cells import OTHER, Grouping, Span, as_tally
+from monitor.ledger.cells import OTHER, ROWS, Grouping, Span, as_tally
 from monitor.ledger.queries.cohorts import ALL_TRAFFIC, Scope
 from monitor.ledger.reader import Reader
 from monitor.metrics.figures import Figures
@@ -83,7 +83,9 @@ def scopes_of(ledger: Reader, model: str, span: Span) -> tuple[Scope, ...]:
     """All traffic, and then the model's largest values of each segment."""
     scopes = [ALL_TRAFFIC]
     for segment in ledger.config.segments:
-        cells = ledger.history(span, Grouping(cells=None, models=(model,), segment=segment))
+        cells = ledger.history(
+            span, Grouping(cells=None, models=(model,), segment=segment, by_outcome=False, measures=ROWS)
+        )
         sizes = cells.group_by(["model", "value"]).aggregate([("rows", "sum")]).to_pylist()
         ranked = sorted((-it["rows_sum"], it["value"]) for it in sizes if it["model"] == model)
         values = [value for _, value in ranked if value != OTHER]

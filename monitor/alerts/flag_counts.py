@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from monitor.alerts.flag_rhythm import PERIOD, sums
 from monitor.arrays import Flags, Floats, Integers
-from monitor.ledger.cells import Grouping, Span, of_model
+from monitor.ledger.cells import ROWS, Grouping, Span, of_model
 from monitor.ledger.reader import Reader
 from monitor.times import DAWN, DAY
 
@@ -28,7 +28,7 @@ class FlagCounts:
 
     def __init__(self, ledger: Reader, start: int, end: int, cuts: Collection[float | None]) -> None:
         self._start, self._periods = start, (end - start) // PERIOD
-        grouping = Grouping(cells=cells_at(cuts), period=PERIOD, rows_only=True)
+        grouping = Grouping(cells=cells_at(cuts), period=PERIOD, by_outcome=False, measures=ROWS)
         self._cells = ledger.tally(Span(start, end, DAWN), grouping)
 
     def firsts(self) -> list[tuple[int, str]]:

@@ -9,7 +9,7 @@ import pyarrow as pa
 from monitor.alerts.detector import Detector, Finding, Waiting
 from monitor.arrays import Floats
 from monitor.events.schema import Label
-from monitor.ledger.cells import Grouping, Span, as_tally
+from monitor.ledger.cells import ROWS, Grouping, Span, as_tally
 from monitor.ledger.reader import Reader
 from monitor.metrics.intervals import Count, limits, share
 from monitor.times import DAY, WEEK, rounded_up
@@ -55,9 +55,17 @@ class LabelsLate(_Daily):
         step = self.maturity // _AGE_STEPS
         cells = self.ledger.tally(
             Span(ticks[0] - oldest, ticks[-1] - youngest, ticks[-1]),
-            Grouping(cells=None, models=(), period=DAY, known=DAY, age=step, moves_only=True),
+            Grouping(
+                cells=None,
+                models=(),
+                period=DAY,
+                known=DAY,
+                age=step,
+                moves_only=True,
+                frauds_only=True,
+                measures=ROWS,
+            ),
         )
-        cells = cells.filter(cells["label"].to_numpy() == Label.FRAUD)
         day, known, age, flagged, rows = (
             cells[name].to_numpy() for name in ("period", "known", "age", "flagged", "rows")
         )
@@ -108,7 +116,7 @@ class OutcomesUnknown(_Daily):
         wait = rounded_up(min(self.maturity, _REVIEW_TIME), DAY)
         cells = self.ledger.history(
             Span(ticks[0] - wait - WEEK, ticks[-1] - wait, ticks[-1]),
-            Grouping(cells=None, period=DAY, known=DAY),
+            Grouping(cells=None, period=DAY, known=DAY, measures=("rows", "weight")),
         )
         for (model,), own in split(cells, ["model"]).items():
             yield from self._judge(model, own, ticks, wait)

@@ -29,6 +29,7 @@ MEASURES = {
     "hash": 1,
     "hash2": 1,
 }
+ROWS = ("rows",)
 _TYPES = {
     **dict.fromkeys(("model", "value", "currency", "feed"), pa.string()),
     **dict.fromkeys(("flagged", "blocked", "rated"), pa.bool_()),
@@ -63,11 +64,9 @@ class Grouping:
     # Only what labels changed, with the `feed` that did it: a label takes its row from one cell (a negative
     # count) and adds it to another. This is cheap, as it skips the scores.
     moves_only: bool = False
-    rows_only: bool = False  # counts the `rows`, whatever their labels and amounts, in a third of the time
-
-    @property
-    def measures(self) -> tuple[str, ...]:
-        return ("rows",) if self.rows_only else tuple(MEASURES)
+    frauds_only: bool = False
+    by_outcome: bool = True  # adds `blocked`, `label`, `currency` and `rated`
+    measures: tuple[str, ...] = tuple(MEASURES)  # fewer are quicker; `as_tally` needs them all
 
 
 @cache
@@ -79,7 +78,7 @@ def no_cells(grouping: Grouping) -> pa.Table:
     """A table with the columns that the grouping's cells have."""
     added: dict[str, object] = {"value": grouping.segment, "feed": grouping.moves_only}
     added |= {"period": grouping.period, "known": grouping.known, "age": grouping.age}
-    outcomes = () if grouping.rows_only else ("blocked", "label", "currency", "rated")
+    outcomes = ("blocked", "label", "currency", "rated") if grouping.by_outcome else ()
     return _no_cells(("score", "model", "flagged", *outcomes, *filter(added.get, added), *grouping.measures))
 
 

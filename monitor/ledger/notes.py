@@ -32,6 +32,8 @@ class Notes:
     matched: Version = field(default_factory=Version)  # its labels and scores have had their effect
     summarised: Version = field(default_factory=Version)  # what the daily summaries hold
     summarised_day: int = DAWN  # the clock then, in days
+    summarised_under: str = ""  # the settings that cells depend on
+    like_rows_after: int = DAWN  # the summaries of later days are just what a tally of their rows would give
     expired_through: int = DAWN  # rows up to this time are gone
     replayed_through: int = DAWN  # events up to this time came from files, not from the config's feeds
     replayed_feeds: list[str] = field(default_factory=list)  # what those files' labels were stored as

@@ -12,14 +12,15 @@ from monitor.events.batch import Gap
 from monitor.ledger import activity
 from monitor.ledger.cells import Grouping, Span
 from monitor.ledger.notes import Notes, Version
-from monitor.ledger.queries import cohorts, deployments, paired, tally
+from monitor.ledger.queries import cohorts, deployments, largest, paired, tally
 from monitor.ledger.queries.cohorts import Selection
 from monitor.ledger.queries.history import History
+from monitor.ledger.queries.largest import Ranking
 from monitor.ledger.queries.scans import Piece
 from monitor.ledger.queries.tally import Group, Mark
 from monitor.ledger.storage.database import Connection
 from monitor.ledger.storage.tables import Tables
-from monitor.times import DAWN, DUSK
+from monitor.times import DAWN, DAY, DUSK
 
 
 class Reader:
@@ -27,6 +28,7 @@ class Reader:
         self._db, self.folder, self.config = db, folder, config
         self.notes = Notes(**self.load("notes", {}))
         self.tables = Tables(db, folder, self.notes.ends)
+        self._history = History(self.tables, config, self.notes)
 
     def load(self, key: str, default: Any = None) -> Any:
         """What `Ledger.save` stored under the key."""
@@ -48,9 +50,18 @@ class Reader:
         return [Gap(*gap) for gap in self.notes.gaps]
 
     def tally(self, span: Span, grouping: Grouping, since: Mark | None = None) -> pa.Table:
-        """The span's cells, from the rows. With `since`, only how they differ from that earlier tally."""
+        """The span's cells. With `since`, only how they differ from that earlier tally."""
+        if since is None and (days := self._history.standing_in(span, grouping)):
+            rest = list(tally.difference(span, Mark(days, self.notes.summarised)))
+            return tally.tally(
+                self.tables, self.config, rest, grouping, None, self._history.as_tallied(days, grouping)
+            )
         pieces = [Piece(1, span)] if since is None else list(tally.difference(span, since))
         return tally.tally(self.tables, self.config, pieces, grouping)
+
+    def span_to_read(self, span: Span, grouping: Grouping) -> int:
+        """About how much time's worth of rows a fresh tally reads."""
+        return DAY if self._history.standing_in(span, grouping) else span.end - span.start
 
     def tally_of(self, span: Span, grouping: Grouping, groups: Sequence[Group]) -> pa.Table:
         """As `tally`, for just those groups."""
@@ -85,9 +96,11 @@ class Reader:
         """From `history`: the `rows` at each `score`, by `scope` and `day` as in `cohorts`."""
         return cohorts.daily_scores(self._history, span, selection)
 
-    def largest(self, span: Span, segment: str | None, most: int) -> list[tuple[str, int]]:
+    def largest(self, span: Span, segment: str | None, most: int, *, from_history: bool = False) -> Ranking:
         """The segment's values, or else the models, that have the most rows, with their rows."""
-        return tally.largest(self.tables, span, segment, most)
+        if from_history:
+            return largest.in_history(self._history, span, segment, most)
+        return largest.in_rows(self.tables, span, segment, most)
 
     def deployments(self, start: int = DAWN, end: int = DUSK) -> pa.Table:
         """By hour (`period` is its end), `model` and `threshold`: the `rows`, and the time of the `first`.
@@ -108,7 +121,3 @@ class Reader:
         query = f"SELECT feed, reason, place, time FROM rejects ORDER BY batch DESC, rowid DESC LIMIT {most}"
         rejects: list[dict[str, Any]] = self._db.sql(query).to_arrow_table().to_pylist()
         return rejects
-
-    @property
-    def _history(self) -> History:
-        return History(self.tables, self.config, self.notes.summarised)

@@ -10,7 +10,7 @@ from monitor.arrays import Floats
 from monitor.events.batch import Gap
 from monitor.events.schema import Label
 from monitor.ledger.activity import ACTIVITY_PERIOD
-from monitor.ledger.cells import Grouping, Span
+from monitor.ledger.cells import ROWS, Grouping, Span
 from monitor.ledger.reader import Reader
 from monitor.times import DAWN
 from monitor.windows.rhythm import Pulse
@@ -31,7 +31,7 @@ class Arrivals:
     def read(cls, ledger: Reader, span: Span) -> Self:
         maturity = ledger.config.labels.maturity
         step = max(maturity // _STEPS, 1)
-        cells = ledger.tally(span, Grouping(cells=None, models=(), age=step, moves_only=True))
+        cells = ledger.tally(span, Grouping(cells=None, models=(), age=step, moves_only=True, measures=ROWS))
         label, rows, feeds = (cells[name].to_numpy() for name in ("label", "rows", "feed"))
         tells = (label == Label.FRAUD) | ((label == Label.NONE) & cells["blocked"].to_numpy())
         if ledger.config.labels.unlabelled == "unknown":
@@ -83,7 +83,9 @@ def brought_backlog(ledger: Reader, feed: str, scores: Pulse, began: int, known_
     edges = [start, (start + mature) // 2, mature, began]
     labels, rows = np.zeros(3), np.zeros(3)
     for part, (after, through) in enumerate(pairwise(edges)):
-        cells = ledger.tally(Span(after, through, known_by), Grouping(cells=None, models=(), moves_only=True))
+        cells = ledger.tally(
+            Span(after, through, known_by), Grouping(cells=None, models=(), moves_only=True, measures=ROWS)
+        )
         own = (cells["feed"].to_numpy() == feed) & (cells["label"].to_numpy() != Label.NONE)
         labels[part], rows[part] = cells["rows"].to_numpy()[own].sum(), scores.events(after, through)
     due = labels.sum() * rows[:2] / max(rows.sum(), 1)

@@ -8,13 +8,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from monitor.ledger.cells import OTHER, Grouping, Span
+from monitor.ledger.queries.largest import Ranking
 from monitor.ledger.reader import Reader
 from monitor.windows.running import RunningTally
 
 # Past the cap, a name needs this share of the rows: among many equal ones the top would never settle.
 _LEAST_SHARE = 0.001
-
-_Ranking = list[tuple[str, int]]
 
 
 class CappedTally:
@@ -51,19 +50,19 @@ class CappedTally:
         assert self._running is not None
         return self._running.over(span)
 
-    def _follow(self, ranked: dict[str, _Ranking]) -> None:
+    def _follow(self, ranked: dict[str, Ranking]) -> None:
         self._followed = {
             column: tuple(sorted(name for name, _ in ranking)) for column, ranking in ranked.items()
         }
         grouping = replace(self._grouping, models=self._followed["model"], values=self._followed.get("value"))
         self._running = RunningTally(self._ledger, grouping)
 
-    def _largest(self, span: Span, column: str) -> _Ranking:
+    def _largest(self, span: Span, column: str) -> Ranking:
         # Twice the cap are followed, so that two names trading places do not each time cost a new tally.
         segment = self._grouping.segment if column == "value" else None
         return self._ledger.largest(span, segment, 2 * self._caps[column])
 
-    def _ranking(self, cells: pa.Table, span: Span, column: str) -> _Ranking:
+    def _ranking(self, cells: pa.Table, span: Span, column: str) -> Ranking:
         """From the tally alone, where the names that it does not follow are too small to matter."""
         sums = cells.group_by(column, use_threads=False).aggregate([("rows", "sum")])
         rows = dict(zip(sums[column].to_pylist(), map(int, sums["rows_sum"].to_pylist()), strict=True))
@@ -75,7 +74,7 @@ class CappedTally:
         return self._largest(span, column)
 
 
-def _named(ranking: _Ranking, cap: int, total: float) -> list[str]:
+def _named(ranking: Ranking, cap: int, total: float) -> list[str]:
     least = _LEAST_SHARE * total if len(ranking) > cap else 0
     return [name for name, rows in ranking[:cap] if rows >= least]
 

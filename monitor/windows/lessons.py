@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 from monitor.arrays import Floats
 from monitor.config.settings import Config
 from monitor.events.schema import Label
-from monitor.ledger.cells import OTHER, Grouping, Span, as_tally
+from monitor.ledger.cells import OTHER, ROWS, Grouping, Span, as_tally
 from monitor.ledger.reader import Reader
 from monitor.metrics.figures import Reason
 from monitor.times import DAY, HOUR, SECOND, WEEK, rounded_up
@@ -188,7 +188,7 @@ class Lessons:
     @cached_property
     def _bursts(self) -> dict[str, pa.Table]:
         """Young transactions serve too: a clump is reported all at once."""
-        grouping = Grouping(None, self._models, period=clumping.PERIOD, moves_only=True)
+        grouping = Grouping(None, self._models, period=clumping.PERIOD, moves_only=True, frauds_only=True)
         cells = self._ledger.tally(Span(self.kept_from, self.time, self.time), grouping)
         return {model: part for (model,), part in split(cells, ["model"]).items()}
 
@@ -200,7 +200,9 @@ class Lessons:
     def _missed_by_period(self) -> dict[str, Floats]:
         """The frauds, and the rows, that were neither flagged nor blocked."""
         found = {}
-        for (model,), cells in self._read(self._mature_spans, Grouping(None, period=self._period)).items():
+        for (model,), cells in self._read(
+            self._mature_spans, Grouping(None, period=self._period, measures=ROWS)
+        ).items():
             rows = cells["rows"].to_numpy() * ~(cells["flagged"].to_numpy() | cells["blocked"].to_numpy())
             _, place = np.unique(cells["period"].to_numpy(), return_inverse=True)
             fraud = cells["label"].to_numpy() == Label.FRAUD
@@ -208,8 +210,8 @@ class Lessons:
         return found
 
     def _read_segment(self, segment: str) -> dict[tuple[str, ...], pa.Table]:
-        longest = Span(self.kept_from, self.time)
-        largest = self._ledger.largest(longest, segment, 4 * self._config.limits.segment_values)
+        span, most = Span(self.kept_from, self.time), 4 * self._config.limits.segment_values
+        largest = self._ledger.largest(span, segment, most, from_history=self._period == DAY)
         values = tuple(name for name, _ in largest)
         return self._read(self._mature_spans, Grouping("coarse", segment=segment, values=values))
 
@@ -218,7 +220,14 @@ class Lessons:
         return self._clean_spans(self._mature_through - _LOOK_BACK, self._mature_through, _LEARNED_FROM)
 
     def _mature_moves(self, grouping: Grouping) -> dict[str, pa.Table]:
-        grouping = replace(grouping, models=self._models, at_maturity=True, moves_only=True)
+        grouping = replace(
+            grouping,
+            models=self._models,
+            at_maturity=True,
+            moves_only=True,
+            frauds_only=True,
+            measures=("rows", "weight"),
+        )
         spans = self._clean_spans(self.kept_from, self._mature_through, _LEARNED_FROM)
         if not spans:
             return {}
@@ -242,7 +251,9 @@ class Lessons:
         """If not, as in an export stamped when it was made, the labels known at maturity understate fraud."""
 
         def frauds(at_maturity: bool) -> float:
-            cells = self._cells(self._mature_spans, Grouping(None, (), at_maturity=at_maturity))
+            cells = self._cells(
+                self._mature_spans, Grouping(None, (), at_maturity=at_maturity, measures=ROWS)
+            )
             return float(cells["rows"].to_numpy() @ (cells["label"].to_numpy() == Label.FRAUD))
 
         return not self._mature_spans or frauds(True) >= _MOSTLY_IN_TIME * frauds(False)

@@ -28,4 +28,7 @@ class RunningTally:
 
     def _worth_following(self, old: Span, new: Span) -> bool:
         moved = abs(new.start - old.start) + abs(new.end - old.end)
-        return moved < new.end - new.start and old.start >= self._ledger.notes.expired_through
+        return (
+            moved < self._ledger.span_to_read(new, self.grouping)
+            and old.start >= self._ledger.notes.expired_through
+        )

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import numpy as np
 import pyarrow as pa
 
-from monitor.ledger.cells import OTHER, Grouping, Span, as_tally
+from monitor.ledger.cells import OTHER, ROWS, Grouping, Span, as_tally
 from monitor.ledger.notes import Version
 from monitor.ledger.reader import Reader
 from monitor.metrics.binning import needs_exact
@@ -92,7 +92,7 @@ class AgeTallies:
         self._step = max(min(windows) // 24, self._longest // 1000, 1)
         self._columns = ["model", "value"] if segment else ["model"]
         self._running = CappedTally(
-            ledger, Grouping(None, segment=segment, period=self._step, rows_only=True)
+            ledger, Grouping(None, segment=segment, period=self._step, by_outcome=False, measures=ROWS)
         )
         self._asked: tuple[int, Version] | None = None
         self._periods: dict[Group, np.ndarray] = {}

@@ -3,6 +3,7 @@
 A reading is the stored summary plus a summary of the rows since, so it is always whole.
 """
 
+import json
 from collections.abc import Callable, Collection, Iterator, Sequence
 from hashlib import sha256
 from itertools import chain
@@ -14,7 +15,7 @@ import pyarrow.compute as pc
 from monitor.config.settings import Config
 from monitor.ledger.cells import MEASURES, OTHER, Grouping, Span
 from monitor.ledger.columns import Columns
-from monitor.ledger.notes import Version
+from monitor.ledger.notes import Notes
 from monitor.ledger.queries.keys import Keys
 from monitor.ledger.queries.scans import Piece, Scan, scanned
 from monitor.ledger.queries.shares import Shares, columns_for
@@ -30,17 +31,48 @@ _OUTCOME = ("flagged", "blocked", "label", "currency", "rated")
 
 
 class History:
-    def __init__(self, tables: Tables, config: Config, summarised: Version) -> None:
-        self._tables, self._config, self._summarised = tables, config, summarised
+    def __init__(self, tables: Tables, config: Config, notes: Notes) -> None:
+        self._tables, self._config, self._notes = tables, config, notes
+        scores = config.scores
+        settings = json.dumps(
+            [scores.range, scores.threshold, scores.thresholds, config.figures.currency_rates]
+        )
+        if settings != notes.summarised_under:
+            notes.summarised_under = settings
+            notes.like_rows_after = max((slab.latest for slab in self._table(None).slabs), default=DAWN)
 
     def extend(self) -> None:
         """Stores the summaries of all that is not summarised yet."""
         for segment, cells in self._fresh(Span(DAWN, DUSK), (None, *self._config.segments)):
             self._table(segment).append(cells)
+            if segment is None and cells.is_named("model", OTHER).any():
+                self._notes.like_rows_after = max(self._notes.like_rows_after, int(cells["time"].max()))
+
+    def standing_in(self, span: Span, grouping: Grouping) -> Span | None:
+        """The whole days nearest to the span, if their stored summaries can spare a tally of their rows."""
+        if grouping != Grouping(models=grouping.models):
+            return None
+        notes, known_by = self._notes, span.known_by // DAY * DAY
+        start, end = ((edge + DAY // 2) // DAY * DAY for edge in (span.start, span.end))
+        start = max(start, notes.expired_through, notes.like_rows_after)
+        end = min(end, known_by, notes.summarised_day * DAY)
+        return Span(start, end, known_by) if start < end and span.end - span.start > DAY else None
+
+    def as_tallied(self, days: Span, grouping: Grouping) -> Iterator[Columns]:
+        """Their stored cells, numbered as those of rows are."""
+        keys, own = Keys(self._config, grouping), ("model", "flagged", "blocked", "label", "currency")
+
+        def regrouped(cells: Columns) -> Columns:
+            return sums_by(
+                keys.numbered(cells.only(own), cells, lambda: cells["bin"]), cells.only(MEASURES).arrays
+            )
+
+        stored = Scan(self._table(None), Filter(days.start, days.end, known_by=days.known_by))
+        return scanned([stored], (*own, "score", "bin", *MEASURES), regrouped)
 
     def read(self, span: Span, grouping: Grouping) -> pa.Table:
         keys = Keys(self._config, grouping)
-        own = ["model", "flagged"] if grouping.rows_only else ["model", *_OUTCOME]
+        own = ["model", *_OUTCOME] if grouping.by_outcome else ["model", "flagged"]
         own += ["value"] if grouping.segment else []
 
         def regrouped(cells: Columns) -> Columns:
@@ -98,7 +130,9 @@ class History:
                 yield segments[number], cells.having(time=cells["period"], rated=rated).without("period")
 
         names = set[str]().union(*map(columns_for, groupings))
-        for parts in scanned(Piece(1, span, after=self._summarised).scans(self._tables), names, summaries):
+        for parts in scanned(
+            Piece(1, span, after=self._notes.summarised).scans(self._tables), names, summaries
+        ):
             for number, part in enumerate(parts):
                 sums[number].add(part)
                 if sums[number].merged > _MOST_CELLS:

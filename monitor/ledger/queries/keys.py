@@ -66,7 +66,7 @@ class Keys:
         elif "bin" in cells.arrays:
             fine = cells["bin"] << (0 if self._grouping.cells == "fine" else COARSE)
             score = np.maximum(score, least_scores(fine, self._limits))
-        return cells.without("cut", "above", "bin").having(score=score)
+        return cells.without("cut", "above").having(score=score)
 
 
 def capped(rows: Columns, column: str, named: Sequence[str] | None) -> Columns:

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from monitor.arrays import Floats, Integers
 from monitor.config.settings import Config
 from monitor.events.schema import segment_column
-from monitor.ledger.cells import MEASURES, MISSING, Grouping
+from monitor.ledger.cells import MEASURES, MISSING, ROWS, Grouping
 from monitor.ledger.columns import NO_NAME, Array, Columns
 from monitor.ledger.queries.bins import bins_of
 from monitor.ledger.queries.keys import Keys
@@ -23,7 +23,7 @@ _MIXER = np.uint64(0x9E3779B97F4A7C15)
 def columns_for(grouping: Grouping) -> set[str]:
     """Those of a stored row that its cell depends on."""
     names = {"model", "score", "threshold"}
-    if not grouping.rows_only:
+    if grouping.by_outcome or grouping.frauds_only or grouping.measures != ROWS:
         names |= {"blocked", "label", "amount", "currency", "propensity"}
     if grouping.segment:
         names.add(segment_column(grouping.segment))
@@ -57,11 +57,15 @@ class Shares:
         if grouping.segment:
             named = with_values(rows, grouping.segment)
             own = own.having_text("value", named["value"], named.names["value"])
-        if not grouping.rows_only:
+        if grouping.by_outcome:
             own = own.having(blocked=rows["blocked"], label=rows["label"]).having_text(
                 "currency", *self._currency
             )
-        shares = {"rows": rows["sign"]} if grouping.rows_only else self._measures
+        shares = (
+            {"rows": rows["sign"]}
+            if grouping.measures == ROWS
+            else {name: self._measures[name] for name in grouping.measures}
+        )
         return sums_by(keys.numbered(own, rows, lambda: self._bins), shares)
 
     @cached_property

@@ -1,7 +1,8 @@
 """Summing transactions into cells."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ import pyarrow as pa
 
 from monitor.arrays import Floats
 from monitor.config.settings import Config
-from monitor.events.schema import Label, segment_column
+from monitor.events.schema import Label
 from monitor.ledger.cells import MEASURES, Grouping, Span, no_cells
 from monitor.ledger.columns import Columns
 from monitor.ledger.notes import Version
@@ -47,20 +48,28 @@ def tally(
     pieces: Sequence[Piece],
     grouping: Grouping,
     only: Sequence[Group] | None = None,
+    summaries: Iterable[Columns] = (),
 ) -> pa.Table:
+    """The pieces' cells, added to any that come from `summaries`."""
     scans = [scan for piece in pieces for scan in piece.scans(tables, moves_only=grouping.moves_only)]
     names = columns_for(grouping)
 
-    def sums(measures: Sequence[str], work: Callable[[Columns], Columns]) -> Columns:
+    def parts(work: Callable[[Columns], Columns]) -> Iterator[Columns]:
         def of_slab(rows: Columns) -> Columns:
             if grouping.at_maturity:
                 rows = rows.where(rows["age"] <= config.labels.maturity)
+            if grouping.frauds_only:
+                rows = rows.where(rows["label"] == Label.FRAUD)
             return work(rows if only is None else _of_groups(rows, grouping, only))
 
-        return total(scanned(scans, names, of_slab), measures)
+        return scanned(scans, names, of_slab)
 
-    keys = Keys(config, grouping, _standing(sums(["sign"], _frauds)) if grouping.cells == "exact" else ())
-    cells = sums(grouping.measures, lambda rows: Shares(config, rows).cells(grouping, keys))
+    keys = Keys(
+        config, grouping, _standing(total(parts(_frauds), ["sign"])) if grouping.cells == "exact" else ()
+    )
+    cells = total(
+        chain(summaries, parts(lambda rows: Shares(config, rows).cells(grouping, keys))), grouping.measures
+    )
     return as_table(cells.having(rated=bool(config.figures.currency_rates)), grouping, keys)
 
 
@@ -71,20 +80,6 @@ def as_table(cells: Columns, grouping: Grouping, keys: Keys) -> pa.Table:
         return empty
     cells = keys.meant(cells).having(**{name: cells[name] / MEASURES[name] for name in grouping.measures})
     return cells.only(empty.column_names).to_arrow()
-
-
-def largest(tables: Tables, span: Span, segment: str | None, most: int) -> list[tuple[str, int]]:
-    name = "value" if segment else "model"
-
-    def counted(rows: Columns) -> Columns:
-        return sums_by((with_values(rows, segment) if segment else rows).only([name]), {"rows": np.ones(1)})
-
-    _, scores = Piece(1, span).scans(tables)
-    counts = total(scanned([scores], [segment_column(segment) if segment else "model"], counted), ["rows"])
-    if not counts.rows:
-        return []
-    ranked = counts.to_arrow().sort_by([("rows", "descending"), (name, "ascending")])[:most]
-    return [(row[name], int(row["rows"])) for row in ranked.to_pylist()]
 
 
 def _frauds(rows: Columns) -> Columns:
