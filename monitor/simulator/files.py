@@ -25,7 +25,9 @@ def json_lines(table: pa.Table) -> list[bytes]:
 
 
 def _with_iso_times(table: pa.Table) -> pa.Table:
-    text = pc.strftime(table["timestamp"].cast(pa.timestamp("ms")), "%Y-%m-%dT%H:%M:%SZ")
+    """To the millisecond. `strftime` takes ten times as long."""
+    spaced = table["timestamp"].cast(pa.timestamp("ms"), safe=False).cast(pa.string())
+    text = pc.binary_join_element_wise(pc.binary_replace_slice(spaced, 10, 11, "T"), "Z", "")
     return table.set_column(table.column_names.index("timestamp"), "timestamp", text)
 
 

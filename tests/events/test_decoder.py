@@ -255,3 +255,20 @@ def test_fuzz_never_crashes_and_a_message_reads_the_same_in_any_company(seed):
         alone = decode(messages[row], feed=feed, **settings)
         assert alone.faults.codes[0] == decoded.faults.codes[row], messages[row]
         assert alone.events.to_pylist() == decoded.events.filter(decoded.rows == row).to_pylist()
+
+
+def test_ids_of_every_length_hash_as_the_reference_does():
+    draw = random.Random(0)
+    texts = ["x" + "".join(draw.choices("abé9-", k=length)) for length in [*range(70), 500] * 300]
+    table = pa.table(
+        {"transaction_id": texts, "timestamp": [1_700_000_000] * len(texts), "score": [0.5] * len(texts)}
+    )
+    assert ids(Decoder(configured(), None).columns(table)) == [*map(hashed, texts)]
+    assert decode(message(transaction_id="x" * 1025)).faults.counts() == {"bad_transaction_id": 1}
+
+
+@pytest.mark.parametrize("key", ["*", "0", "a b", 'a"b', "a\\b", "a'b", "a/b~0", "$", "a[0]", "é", "a..b"])
+def test_any_key_is_just_a_key(key):
+    settings = {"scores": {"threshold": 0.5, "fields": {"score": key, "amount": f"in.{key}"}}}
+    events = decode(message(**{"in": {"other": 1, key: 12}, key: 0.25}), **settings).events
+    assert (events["score"][0].as_py(), events["amount"][0].as_py()) == (0.25, None if "." in key else 12)

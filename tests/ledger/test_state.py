@@ -102,6 +102,13 @@ def test_a_damaged_file_is_reported_and_left_as_it_is(tmp_path, stopped, damage)
     assert path.read_bytes() == content
 
 
+def test_damaged_rows_give_no_figure(tmp_path, stopped):
+    path = next((tmp_path / "state/rows").glob("scores-*"))
+    content = path.read_bytes()
+    path.write_bytes(content[:-1] + bytes([content[-1] ^ 1]))
+    assert_refused(command(stopped, "run"), f"{path.name} is damaged")
+
+
 def test_state_from_a_newer_release_is_refused(tmp_path, stopped):
     with duckdb.connect(tmp_path / "state/ledger.duckdb") as db:
         db.execute("UPDATE state SET value = '99' WHERE key = 'format'")

@@ -32,7 +32,10 @@ class Monitor:
         self.folder, self.config = folder, config
         self.engine = Engine(Ledger(folder, config))
 
-    def send(self, *events, now=None, hurried=False, **batch):
+    def send(self, *events, hurried=False, **batch):
+        self.engine.cycle(self.batch(*events, **batch), hurried=hurried)
+
+    def batch(self, *events, now=None, **batch):
         """`now` counts from START; without it the clock decides."""
         feeds = {None: [e for e in events if "score" in e], 0: [e for e in events if "score" not in e]}
         scores, labels = (
@@ -43,9 +46,7 @@ class Monitor:
         )
         rejects = pa.concat_tables(decoded.rejects(lambda row: f"row {row}") for decoded in (scores, labels))
         now = None if now is None else START + now
-        self.engine.cycle(
-            Batch(scores.events, labels.events, rejects, labels.ignored, now=now, **batch), hurried=hurried
-        )
+        return Batch(scores.events, labels.events, rejects, labels.ignored, now=now, **batch)
 
     def restart(self, config=None):
         self.close()

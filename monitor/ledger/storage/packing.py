@@ -53,7 +53,7 @@ def packed(values: Array) -> tuple[Packing, Hashes]:
     assert numbers is not None
     base, top = int(numbers.min()), int(numbers.max())
     codes = (numbers - base).view(np.uint64)
-    step = int(np.gcd.reduce(codes[:: len(codes) // _SAMPLE + 1])) or 1
+    step = int(np.gcd.reduce(np.append(codes[:_SAMPLE], codes[:: len(codes) // _SAMPLE + 1]))) or 1
     if step > 1:
         fewer = codes // np.uint64(step)
         step, codes = (step, fewer) if (fewer * np.uint64(step) == codes).all() else (1, codes)

@@ -26,10 +26,8 @@ def varints(octets: Octets, at: Integers) -> tuple[Integers, Integers]:
 
 def slices(data: Any, starts: Integers, ends: Integers, missing: Flags | None = None) -> pa.Array:
     """These parts of a buffer, copied into one array."""
-    cuts = np.empty((len(starts), 2), np.int32)
-    cuts[:, 0], cuts[:, 1] = starts, ends
-    parts_and_gaps = pa.Array.from_buffers(
-        pa.binary(), cuts.size - 1, [None, *map(pa.py_buffer, (cuts, data))]
-    )
+    cuts = np.zeros(2 * len(starts) + 1, np.int32)
+    cuts[1::2], cuts[2::2] = starts, ends
+    gaps_and_parts = pa.Array.from_buffers(pa.binary(), len(cuts) - 1, [None, *map(pa.py_buffer, (cuts, data))])
     mask = missing if missing is not None and missing.any() else None
-    return parts_and_gaps.take(pa.array(np.arange(0, cuts.size, 2), mask=mask))
+    return gaps_and_parts.take(pa.array(np.arange(1, len(cuts), 2), mask=mask))
