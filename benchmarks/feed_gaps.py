@@ -20,7 +20,7 @@ from monitor.simulator.scenarios import config_for
 from monitor.simulator.source import SimulatedSource
 from monitor.simulator.stream import Stream
 from monitor.times import DAY, HOUR, WEEK
-from monitor.windows.coverage import Feeds
+from monitor.windows.feeds.coverage import Feeds
 
 HEALTHY_DAYS, TICK = 100, 3 * HOUR
 FRAUDS_A_DAY = (2, 20, 200)

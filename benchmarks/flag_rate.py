@@ -12,8 +12,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from monitor.alerts.flag_evidence import MEMORY, next_calm, next_shift
-from monitor.alerts.flag_rhythm import PERIOD, FlagRhythm
+from monitor.alerts.flag_rate.evidence import MEMORY, next_calm, next_shift
+from monitor.alerts.flag_rate.rhythm import PERIOD, FlagRhythm
 from monitor.config.alerts import Alerts
 from monitor.simulator import world
 from monitor.simulator.rows import day_rows

@@ -24,7 +24,7 @@ from monitor.simulator.scenarios import config_for, scenario
 from monitor.simulator.source import SimulatedSource
 from monitor.simulator.stream import MODEL
 from monitor.times import DAY, WEEK
-from monitor.windows.coverage import Feeds
+from monitor.windows.feeds.coverage import Feeds
 
 CASES = {  # scenario, transactions a day, thresholds to ask at
     "2,000 a day": ("quiet", 2_000, (0.5, 0.9, 0.2)),

@@ -8,11 +8,11 @@ from monitor.alerts.alert import Alert
 from monitor.alerts.baseline import BaselineFigures
 from monitor.alerts.detector import Waiting
 from monitor.times import iso
-from monitor.windows.comparison import ModelComparison
-from monitor.windows.coverage import FeedHealth
+from monitor.windows.estimates.lessons import DelaySummary
+from monitor.windows.feeds.coverage import FeedHealth
 from monitor.windows.figures import WindowFigures
-from monitor.windows.lessons import DelaySummary
-from monitor.windows.lineage import Lineage
+from monitor.windows.models.comparison import ModelComparison
+from monitor.windows.models.lineage import Lineage
 from monitor.windows.weeks import Week
 
 

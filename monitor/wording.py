@@ -18,6 +18,15 @@ def quantity(value: float) -> str:
     return f"{value:,.0f}" if abs(value) >= 100 or value == round(value) else f"{value:.3g}"
 
 
+def about(value: float) -> str:
+    """Two significant digits, since a forecast deserves no more.
+
+    >>> about(3149.2), about(-0.456), about(0)
+    ('3,100', '-0.46', '0')
+    """
+    return quantity(float(f"{value:.2g}") + 0.0)
+
+
 def date(instant: int) -> str:
     return f"{to_datetime(instant):%Y-%m-%d}"
 

@@ -4,21 +4,21 @@ from collections.abc import Mapping
 
 from monitor.alerts.alert import Alert
 from monitor.alerts.baseline import BaselineFigures
-from monitor.alerts.decay import Decay
+from monitor.alerts.data.intake import ConsumerLagging, DataGap, RejectsHigh
+from monitor.alerts.data.label_feeds import LabelsStopped, LabelsUnmatched
+from monitor.alerts.data.outcomes import LabelsLate, OutcomesUnknown
+from monitor.alerts.data.scores_stopped import ScoresStopped
+from monitor.alerts.decay.detector import Decay
 from monitor.alerts.detector import Detector, Finding, Waiting
-from monitor.alerts.flag_rate import FlagRateShift
-from monitor.alerts.intake import ConsumerLagging, DataGap, RejectsHigh
-from monitor.alerts.label_feeds import LabelsStopped, LabelsUnmatched
+from monitor.alerts.flag_rate.detector import FlagRateShift
 from monitor.alerts.lifecycle import Lifecycle
 from monitor.alerts.objectives import ObjectiveBreached
-from monitor.alerts.outcomes import LabelsLate, OutcomesUnknown
 from monitor.alerts.score_drift import ScoreBaselines, ScoreDrift
-from monitor.alerts.scores_stopped import ScoresStopped
 from monitor.ledger.ledger import Ledger
 from monitor.metrics.tally import Tally
 from monitor.sources.source import Reading
 from monitor.times import DAWN, SECOND
-from monitor.windows.lineage import Lineage, Lineages
+from monitor.windows.models.lineage import Lineage, Lineages
 
 DETECTORS: tuple[type[Detector], ...] = (
     Decay,

@@ -13,7 +13,7 @@ from monitor.ledger.reader import Reader
 from monitor.metrics.figures import Figures
 from monitor.metrics.tally import Tally
 from monitor.times import DAY, DUSK, HOUR, WEEK, iso, rounded_up
-from monitor.windows.lineage import Lineage
+from monitor.windows.models.lineage import Lineage
 
 
 @dataclass(frozen=True)

@@ -10,9 +10,13 @@ from monitor.ledger.queries.cohorts import ALL_TRAFFIC, Scope
 from monitor.ledger.reader import Reader
 from monitor.sources.source import Reading
 from monitor.times import DAY
-from monitor.windows.lineage import Lineage, Lineages
+from monitor.windows.models.lineage import Lineage, Lineages
 
 _TICKS_A_READING = 128
+
+
+def named(scope: Scope) -> str:
+    return "=".join(scope)
 
 
 @dataclass(frozen=True)

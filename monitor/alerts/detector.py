@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 from monitor.ledger.reader import Reader
 from monitor.sources.source import Reading
-from monitor.windows.lineage import Lineages
+from monitor.windows.models.lineage import Lineages
 
 
 @dataclass(frozen=True)

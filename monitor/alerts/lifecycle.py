@@ -9,7 +9,7 @@ from monitor.alerts.alert import Alert
 from monitor.alerts.catalogue import ALERTS, Severity
 from monitor.alerts.detector import Finding
 from monitor.config.alerts import Alerts as Settings
-from monitor.windows.lineage import Lineage
+from monitor.windows.models.lineage import Lineage
 
 KEPT_RESOLVED = 500
 

@@ -12,7 +12,7 @@ from monitor.ledger.reader import Reader
 from monitor.metrics.catalogue import CATALOGUE
 from monitor.metrics.figures import Estimate, Reason
 from monitor.times import DAY, HOUR, MINUTE
-from monitor.windows.lineage import Lineages
+from monitor.windows.models.lineage import Lineages
 from monitor.windows.windows import Windows
 
 NAME = "ObjectiveBreached"

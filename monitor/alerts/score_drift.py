@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 
 from monitor.alerts.baseline import baseline_span, scopes_of, tally_of
-from monitor.alerts.daily import DailyDetector, Incident, Memory
-from monitor.alerts.decay_summary import named
+from monitor.alerts.daily import DailyDetector, Incident, Memory, named
 from monitor.arrays import Floats
 from monitor.ledger.cells import Span
 from monitor.ledger.queries.cohorts import Reign, Selection
@@ -16,7 +15,7 @@ from monitor.metrics.curve import ratio
 from monitor.metrics.scores import psi, psi_edges
 from monitor.metrics.tally import Tally
 from monitor.times import DAY, WEEK
-from monitor.windows.lineage import Lineage, Lineages
+from monitor.windows.models.lineage import Lineage, Lineages
 from monitor.wording import date, duration, percent
 
 NAME = "ScoreDrift"

@@ -3,6 +3,7 @@
 from pydantic import Field, PositiveFloat, field_validator
 
 from monitor.config.base import Section
+from monitor.metrics import rules
 
 
 class OutcomeCost(Section):
@@ -15,6 +16,10 @@ class Costs(Section):
     false_positive: OutcomeCost = OutcomeCost()
     false_negative: OutcomeCost = OutcomeCost()
     true_negative: OutcomeCost = OutcomeCost()
+
+    @property
+    def prices(self) -> rules.Costs:
+        return rules.Costs(**{outcome: rules.Price(**price) for outcome, price in self.model_dump().items()})
 
 
 class Figures(Section):

@@ -11,6 +11,7 @@ from monitor.config.events import Labels, Scores
 from monitor.config.figures import Costs, Figures
 from monitor.config.kafka import Kafka
 from monitor.config.review import Review
+from monitor.metrics.rules import Rules
 from monitor.times import DAY
 
 
@@ -46,6 +47,17 @@ class Config(Section):
     def kept_for(self) -> int:
         """`retention`, or its default."""
         return self.retention or self.labels.maturity + max(self.windows) + 28 * DAY
+
+    @property
+    def rules(self) -> Rules:
+        """What figures are measured by."""
+        bounds = self.scores.range
+        return Rules(
+            costs=self.costs.prices if self.costs else None,
+            max_fpr=self.figures.max_fpr,
+            silence_is_legit=self.labels.silence_is_legit,
+            probabilities=bounds is not None and bounds[0] >= 0 and bounds[1] <= 1,
+        )
 
     @model_validator(mode="after")
     def _agree(self) -> Self:

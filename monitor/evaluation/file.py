@@ -18,7 +18,6 @@ from monitor.events.outcomes import DEFAULT_MODEL
 from monitor.metrics.measure import ALL_KEYS
 from monitor.metrics.rules import Rules
 from monitor.sources.files.labelled import read_labelled
-from monitor.windows.rules import rules_of
 
 _MOST_MODELS = 20
 
@@ -67,7 +66,7 @@ def evaluate_file(request: Request) -> Report:
     if request.max_fpr is not None and not 0 < request.max_fpr <= 1:
         raise UserError("--max-fpr is a share above 0 and at most 1: write 1% as 0.01.")
     config = _config(request.config)
-    rules = replace(rules_of(config), max_fpr=request.max_fpr or config.figures.max_fpr)
+    rules = replace(config.rules, max_fpr=request.max_fpr or config.figures.max_fpr)
     labelled = read_labelled(
         request.path,
         score=request.score,

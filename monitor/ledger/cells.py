@@ -99,6 +99,15 @@ def of_model(cells: pa.Table, model: str) -> pa.Table:
     return cells.filter(pc.equal(cells["model"], model))
 
 
+def split(cells: pa.Table, columns: Sequence[str]) -> dict[tuple[str, ...], pa.Table]:
+    """The cells of each model, or of each model and value, in order of name."""
+    numbered = cells.select(list(columns)).append_column("row", pa.array(np.arange(len(cells))))
+    groups = numbered.group_by(list(columns), use_threads=False).aggregate([("row", "list")])
+    names = zip(*(groups[column].to_pylist() for column in columns), strict=True)
+    parts = {name: cells.take(rows.values) for name, rows in zip(names, groups["row_list"], strict=True)}
+    return dict(sorted(parts.items()))
+
+
 def as_tally(cells: pa.Table) -> Tally:
     # In one order, so that sums of floats come out the same to the last bit however the cells were gathered.
     keys = {name: cells[name].to_numpy() for name in ("rows", "label", "blocked", "flagged", "score")}

@@ -14,8 +14,8 @@ from monitor.ledger.cells import Grouping, Span, of_model
 from monitor.ledger.reader import Reader
 from monitor.review.ladder import Deployed
 from monitor.times import DAY, HOUR, WEEK, rounded_up
-from monitor.windows.coverage import Coverage, gap_reason
-from monitor.windows.lineage import Lineage
+from monitor.windows.feeds.coverage import Coverage, gap_reason
+from monitor.windows.models.lineage import Lineage
 from monitor.windows.weeks import summarised
 from monitor.wording import date, duration, moment
 

@@ -15,7 +15,7 @@ from monitor.ledger.cells import MISSING, OTHER
 from monitor.metrics.catalogue import CATALOGUE, score_text
 from monitor.review.words import about, day, days
 from monitor.times import DAY
-from monitor.windows.coverage import gap_reason
+from monitor.windows.feeds.coverage import gap_reason
 
 # For readers who are not statisticians. The catalogue's titles serve for the rest.
 _PLAIN_TITLES = {

@@ -2,14 +2,13 @@
 
 from dataclasses import dataclass
 
-from monitor.ledger.cells import Grouping, Span, as_tally
+from monitor.ledger.cells import Grouping, Span, as_tally, split
 from monitor.ledger.reader import Reader
 from monitor.metrics.figures import Figures
 from monitor.metrics.measure import measure
 from monitor.review.study import Evidence
 from monitor.windows.blocking import UNDECLARED_BLOCKING, blocks_undeclared
-from monitor.windows.grouped import split
-from monitor.windows.lineage import Lineage
+from monitor.windows.models.lineage import Lineage
 from monitor.windows.weeks import summarised
 
 _KEYS = ("auc", "tpr", "fpr", "tpr_at_fpr", "cost_per_transaction")

@@ -26,10 +26,10 @@ from monitor.review.study import study
 from monitor.snapshot import Snapshot
 from monitor.times import DAWN, HOUR, WEEK, iso
 from monitor.windows.blocking import UNDECLARED_BLOCKING
-from monitor.windows.comparison import ModelComparison, compare_models
-from monitor.windows.coverage import FeedHealth, Feeds
+from monitor.windows.feeds.coverage import FeedHealth, Feeds
 from monitor.windows.figures import WindowFigures
-from monitor.windows.lineage import Change, lineage_at
+from monitor.windows.models.comparison import ModelComparison, compare_models
+from monitor.windows.models.lineage import Change, lineage_at
 from monitor.windows.weeks import Weeks
 
 

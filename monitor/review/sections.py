@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from monitor.arrays import Flags
-from monitor.ledger.cells import OTHER, Grouping, Span, of_model
+from monitor.ledger.cells import OTHER, Grouping, Span, of_model, split
 from monitor.metrics.curve import Curve, ratio
 from monitor.metrics.figures import Estimate, Figures
 from monitor.metrics.intervals import Count, limits, share
@@ -18,8 +18,7 @@ from monitor.metrics.unknown import unknown_cells, with_stand_ins
 from monitor.review.ladder import Deployed, Effect, Ladder
 from monitor.review.study import Evidence
 from monitor.times import DAY, HOUR, WEEK
-from monitor.windows.grouped import split
-from monitor.windows.lineage import Change
+from monitor.windows.models.lineage import Change
 from monitor.windows.weeks import summarised
 
 _FLAG_MULTIPLES = (0.5, 0.7, 0.85, 1.2, 1.5, 2, 3)

@@ -19,7 +19,6 @@ from monitor.review.grid import threshold_grid
 from monitor.review.ladder import Deployed, Ladder
 from monitor.times import DAY, WEEK
 from monitor.windows.blocking import blocks_undeclared
-from monitor.windows.rules import rules_of
 from monitor.windows.weeks import summarised
 
 _CROWDED = 0.02  # of the frauds in one bin: then the bins are too coarse to place thresholds by
@@ -38,7 +37,7 @@ class Evidence:
 
     @property
     def rules(self) -> Rules:
-        return rules_of(self.reader.config)
+        return self.reader.config.rules
 
     def cells(self, grouping: Grouping, span: Span | None = None) -> pa.Table:
         cells = self.reader.tally(span or self.basis.span, replace(grouping, models=(self.model,)))

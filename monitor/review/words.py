@@ -8,16 +8,7 @@ from monitor.metrics.summary import cautions, plain_sentence
 from monitor.review.advice import LEAST_FRAUDS, Move
 from monitor.review.review import Findings, Review
 from monitor.times import WEEK, to_datetime
-from monitor.wording import duration, percent, quantity
-
-
-def about(value: float) -> str:
-    """Two significant digits, since a forecast deserves no more.
-
-    >>> about(3149.2), about(-0.456), about(0)
-    ('3,100', '-0.46', '0')
-    """
-    return quantity(float(f"{value:.2g}") + 0.0)
+from monitor.wording import about, duration, percent, quantity
 
 
 def day(instant: int) -> str:

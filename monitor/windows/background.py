@@ -6,10 +6,10 @@ from monitor.events.batch import Gap
 from monitor.ledger.cells import Span
 from monitor.ledger.reader import Reader
 from monitor.times import HOUR
-from monitor.windows.comparison import ModelComparison, compare_models
-from monitor.windows.coverage import Coverage, Feeds
-from monitor.windows.lessons import Lessons, lesson_period
-from monitor.windows.lineage import Lineage, Lineages
+from monitor.windows.estimates.lessons import Lessons, lesson_period
+from monitor.windows.feeds.coverage import Coverage, Feeds
+from monitor.windows.models.comparison import ModelComparison, compare_models
+from monitor.windows.models.lineage import Lineage, Lineages
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,8 @@ from monitor.metrics.points import curve_points
 from monitor.metrics.rules import Rules
 from monitor.metrics.tally import Tally
 from monitor.metrics.unknown import with_stand_ins
-from monitor.windows.clumping import Clumping
-from monitor.windows.estimated import LABEL_KEYS, Estimated
+from monitor.windows.estimates.clumping import Clumping
+from monitor.windows.estimates.estimated import LABEL_KEYS, Estimated
 from monitor.windows.figures import CurvePoint
 
 

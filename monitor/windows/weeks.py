@@ -6,7 +6,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from monitor.ledger.cells import Grouping, Span, as_tally, summed
+from monitor.ledger.cells import Grouping, Span, as_tally, split, summed
 from monitor.ledger.notes import Version
 from monitor.ledger.queries.tally import Mark
 from monitor.ledger.reader import Reader
@@ -21,9 +21,7 @@ from monitor.metrics.tally import Tally
 from monitor.metrics.unknown import with_stand_ins
 from monitor.times import DAWN, DAY, HOUR, WEEK, iso
 from monitor.windows.blocking import BLINDED_KEYS, UNDECLARED_BLOCKING, blocks_undeclared
-from monitor.windows.coverage import Coverage, Feeds, gap_reason
-from monitor.windows.grouped import split
-from monitor.windows.rules import rules_of
+from monitor.windows.feeds.coverage import Coverage, Feeds, gap_reason
 from monitor.wording import date
 
 KEYS = (*MAIN_KEYS, "optimal_threshold", "optimal_cost")
@@ -96,7 +94,7 @@ class Weeks:
         return self._weeks
 
     def _week(self, start: int, now: int, hours: list[dict[str, Any]], coverage: Coverage) -> list[Week]:
-        config, rules = self._ledger.config, rules_of(self._ledger.config)
+        config, rules = self._ledger.config, self._ledger.config.rules
         thresholds: dict[str, Counter[float]] = defaultdict(Counter)
         for hour in hours:
             thresholds[hour["model"]][hour["threshold"]] += hour["rows"]

@@ -12,15 +12,14 @@ from monitor.metrics.measure import ALL_KEYS, MAIN_KEYS
 from monitor.metrics.tally import Tally
 from monitor.windows.background import Background, Moment
 from monitor.windows.blocking import BLINDED_KEYS, UNDECLARED_BLOCKING, blocks_undeclared
-from monitor.windows.comparison import ModelComparison
-from monitor.windows.coverage import FeedHealth, gap_reason
-from monitor.windows.estimated import LABEL_KEYS, Estimated
+from monitor.windows.estimates.estimated import LABEL_KEYS, Estimated
+from monitor.windows.estimates.lessons import DelaySummary
+from monitor.windows.estimates.nowcast import nowcast
+from monitor.windows.estimates.reporting import Reported
+from monitor.windows.feeds.coverage import FeedHealth, gap_reason
 from monitor.windows.figures import VIEWS, WindowFigures
-from monitor.windows.lessons import DelaySummary
-from monitor.windows.nowcast import nowcast
-from monitor.windows.reporting import Reported
-from monitor.windows.rules import rules_of
-from monitor.windows.tallies import AgeTallies, Group, Part, SpanTallies
+from monitor.windows.models.comparison import ModelComparison
+from monitor.windows.tallies.spans import AgeTallies, Group, Part, SpanTallies
 from monitor.windows.views import Measured, Request
 from monitor.wording import moment
 
@@ -32,7 +31,7 @@ _SILENCE_UNKNOWN = Reason(
 class Windows:
     def __init__(self, ledger: Reader) -> None:
         self._config = config = ledger.config
-        self._rules, self._notes = rules_of(config), ledger.notes
+        self._rules, self._notes = config.rules, ledger.notes
         self._background = Background(ledger)
         self._tallies = cache(lambda window, mature, segment: SpanTallies(ledger, segment))
         self._ages = cache(lambda segment: AgeTallies(ledger, segment))

@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from monitor.alerts.decay import Decay
-from monitor.alerts.gauges import GAUGES
+from monitor.alerts.decay.detector import Decay
+from monitor.alerts.decay.gauges import GAUGES
 from monitor.engine import Engine
 from monitor.events.schema import LABELS, Label
 from monitor.ledger.ledger import Ledger

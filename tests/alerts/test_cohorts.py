@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from monitor.alerts.cohorts import MISRANKED, WEIGHT, Cohorts
-from monitor.alerts.pace import Pace
+from monitor.alerts.decay.cohorts import MISRANKED, WEIGHT, Cohorts
+from monitor.alerts.decay.pace import Pace
 from monitor.ledger.cells import Span
 from monitor.ledger.ledger import Ledger
 from monitor.ledger.queries.cohorts import ALL_TRAFFIC, Reign, Selection

@@ -10,7 +10,7 @@ from monitor.alerts.catalogue import ALERTS
 from monitor.alerts.detector import Finding
 from monitor.alerts.lifecycle import KEPT_RESOLVED, Lifecycle
 from monitor.config.alerts import AlertName, Alerts
-from monitor.windows.lineage import Lineage, Model
+from monitor.windows.models.lineage import Lineage, Model
 
 LIVE, SHADOW = (Lineage({"v1": Model(role, 0)}) for role in ("live", "shadow"))
 RETIRED = Lineage({"v1": Model("retired", 0, retired_at=7)})

@@ -16,7 +16,7 @@ from monitor.simulator.scenarios import config_for, scenario
 from monitor.simulator.source import SimulatedSource
 from monitor.snapshot import Snapshot
 from monitor.times import DAY, DUSK
-from monitor.windows.coverage import FeedHealth
+from monitor.windows.feeds.coverage import FeedHealth
 from tests.support.boards import board_of, config_of
 from tests.support.prometheus import promtool
 

@@ -6,9 +6,9 @@ from sklearn.metrics import roc_auc_score
 
 from monitor.ledger.cells import Span
 from monitor.metrics.comparison import compare
-from monitor.windows.comparison import compare_models
-from monitor.windows.coverage import Feeds
-from monitor.windows.lineage import lineage_at
+from monitor.windows.feeds.coverage import Feeds
+from monitor.windows.models.comparison import compare_models
+from monitor.windows.models.lineage import lineage_at
 from tests.support.views import Watched, day, traffic, where
 
 

@@ -6,7 +6,7 @@ import pytest
 from monitor.events.batch import Gap
 from monitor.ledger.cells import Span
 from monitor.times import DAY, DUSK, HOUR, WEEK
-from monitor.windows.coverage import Feeds
+from monitor.windows.feeds.coverage import Feeds
 from tests.support.views import START, Watched, day, traffic, where
 
 TWO_FEEDS = {"maturity": "30d", "feeds": [{"topic": "reviews"}, {"topic": "chargebacks"}]}

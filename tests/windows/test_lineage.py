@@ -6,7 +6,7 @@ import pyarrow as pa
 
 from monitor.config.alerts import Alerts
 from monitor.times import HOUR
-from monitor.windows.lineage import Lineages
+from monitor.windows.models.lineage import Lineages
 
 START = 400_000 * HOUR
 

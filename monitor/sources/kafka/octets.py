@@ -28,6 +28,8 @@ def slices(data: Any, starts: Integers, ends: Integers, missing: Flags | None = 
     """These parts of a buffer, copied into one array."""
     cuts = np.zeros(2 * len(starts) + 1, np.int32)
     cuts[1::2], cuts[2::2] = starts, ends
-    gaps_and_parts = pa.Array.from_buffers(pa.binary(), len(cuts) - 1, [None, *map(pa.py_buffer, (cuts, data))])
+    gaps_and_parts = pa.Array.from_buffers(
+        pa.binary(), len(cuts) - 1, [None, *map(pa.py_buffer, (cuts, data))]
+    )
     mask = missing if missing is not None and missing.any() else None
     return gaps_and_parts.take(pa.array(np.arange(1, len(cuts), 2), mask=mask))

@@ -1,0 +1,1 @@
+"""The alerts that say that the monitor is blind, or sees poorly."""

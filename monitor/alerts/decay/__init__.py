@@ -1,0 +1,1 @@
+"""The alerts that rest on labels: recent cohorts against the baseline, at equal age."""

@@ -1,0 +1,1 @@
+"""FlagRateShift, which needs no labels."""

@@ -1,0 +1,1 @@
+"""The gaps in each label feed, and whose labels they could hide."""

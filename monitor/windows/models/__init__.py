@@ -1,0 +1,1 @@
+"""Each model's role and thresholds, and models side by side."""

@@ -1,0 +1,1 @@
+"""The running tallies that the views are made from."""
