@@ -13,9 +13,10 @@ from monitor.config.base import Duration
 from monitor.events.reasons import REASONS
 from monitor.ledger.cells import MISSING, OTHER
 from monitor.metrics.catalogue import CATALOGUE, score_text
-from monitor.review.words import about, day, days
+from monitor.review.words import day, days
 from monitor.times import DAY
 from monitor.windows.feeds.coverage import gap_reason
+from monitor.wording import about
 
 # For readers who are not statisticians. The catalogue's titles serve for the rest.
 _PLAIN_TITLES = {

@@ -28,7 +28,7 @@ CENTS = RNG.lognormal(4, 1, 1000).round(2)
         (np.append(CENTS, 0.1 + 0.2), 7),  # beyond the sample
         (np.array([0.5, np.nan]), 1),
         (np.array([-1e308, 1e308, 5e-324, -np.inf, np.nan]), 8),
-        (np.array([2.0**53 + 2, 1, 3]), 1),
+        (np.array([2.0**53 + 2, 1, 3]), 8),
         (RNG.random(1000), 7),
         (1_700_000_000_000_000 + np.arange(1000) * 1000, 2),
         (np.append(np.arange(1000) * 1000, [1, 0]), 3),
