@@ -103,6 +103,8 @@ def spread(array: Array, rows: int) -> Array:
 def joined(parts: Sequence[Columns]) -> Columns:
     """One after another. A text column that some of them lack is null there."""
     parts = [part for part in parts if part.rows] or parts[:1]
+    if len(parts) == 1 and all(len(names) <= parts[0].rows for names in parts[0].names.values()):
+        return parts[0]
     sizes = [part.rows for part in parts]
     result = Columns(sum(sizes), {})
     for name in {name: None for part in parts for name in part.arrays}:

@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from contextlib import ExitStack
 from pathlib import Path
 
-import duckdb
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
@@ -12,16 +11,21 @@ import pyarrow.parquet
 import yaml
 
 from monitor.errors import UserError
+from monitor.events.arrow import contents, literal, select, whole
 from monitor.simulator.events import Events
 from monitor.simulator.scenarios import settings_for
 from monitor.simulator.stream import Stream
 
 
 def json_lines(table: pa.Table) -> list[bytes]:
-    with duckdb.connect() as database:
-        database.register("event", _with_iso_times(table))
-        lines = database.sql("SELECT encode(to_json(event)) FROM event").to_arrow_table()
-    return list(lines.column(0).to_pylist())
+    return list(_json(table).to_pylist())
+
+
+def _json(table: pa.Table, ending: str = "") -> pa.Array:
+    events = pa.StructArray.from_arrays(
+        [whole(its) for its in _with_iso_times(table).columns], table.column_names
+    )
+    return whole(select(f"encode(to_json(event) || {literal(ending)})", event=events)[0])
 
 
 def _with_iso_times(table: pa.Table) -> pa.Table:
@@ -47,7 +51,7 @@ def write_files(
                 for number, table in enumerate((events.scores, events.labels)):
                     file = files[number]
                     if suffix == "jsonl":
-                        file.writelines(line + b"\n" for line in json_lines(table))
+                        file.write(contents(_json(table, "\n"))[0].data)
                     elif suffix == "csv":
                         options = pyarrow.csv.WriteOptions(include_header=day == 0, quoting_style="none")
                         pyarrow.csv.write_csv(_with_iso_times(table), file, options)

@@ -106,6 +106,15 @@ def test_a_table_gives_back_its_rows_through_merging_and_expiry(tmp_path, small,
     assert len(subject.slabs) < 30
 
 
+def test_rows_in_order_of_time_keep_their_seq_when_a_merged_slab_is_cut(tmp_path, small):
+    subject = Table(tmp_path, "rows", [], Ends())
+    for size in (31, 10, 24):
+        subject.append(Columns(size, {"time": -np.arange(size), "known": np.arange(size)}))
+    for first in range(65):
+        found = joined(list(subject.scan(Filter(first=first), ["seq"])))
+        assert sorted(found["seq"]) == list(range(first, 65))
+
+
 def test_no_damaged_byte_goes_unnoticed(tmp_path, small):
     subject = Table(tmp_path, "rows", [], Ends())
     subject.append(Columns(40, {"time": np.arange(40), "amount": CENTS[:40]}))

@@ -103,7 +103,7 @@ class History:
         stored = Scan(self._table(segment), Filter(span.start, span.end, known_by=span.known_by))
         days = Span(span.start // DAY * DAY, span.end // DAY * DAY, span.known_by)
         fresh = (of_part(within(cells)) for _, cells in self._fresh(days, [segment]))
-        return chain(scanned([stored], {*names, "late"}, of_part), fresh)
+        return chain(scanned([stored], {*names, "time", "late"}, of_part), fresh)
 
     def _table(self, segment: str | None) -> Table:
         # A segment's name may be anything, and this goes into the names of files.

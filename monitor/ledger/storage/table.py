@@ -38,6 +38,11 @@ class Slab(NamedTuple):
     def rows(self) -> int:
         return self.stop - self.first
 
+    def rows_during(self, start: int, end: int) -> float:
+        """Had they come evenly."""
+        overlap = min(end, self.latest) - max(start, self.earliest - 1)
+        return self.rows * overlap / (self.latest - self.earliest + 1)
+
     @property
     def file_name(self) -> str:
         return f"{self.name}-{self.first}-{self.stop}"
@@ -87,7 +92,11 @@ class Table:
         parts = [rows.having(seq=np.arange(first, self.stop)) if "known" in rows.arrays else rows]
         while self.slabs and self._absorbs(last := self.slabs[-1], first, era):
             stored = self._open(last).during(DAWN, DUSK, None)
-            parts.insert(0, stored if "known" in rows.arrays else stored.without("seq"))
+            # Back in order of storing, since that is how the rows are shared out among the new slabs.
+            stored = (
+                stored.take(np.argsort(stored["seq"])) if "known" in rows.arrays else stored.without("seq")
+            )
+            parts.insert(0, stored)
             self.dropped.append(self.slabs.pop())
             first = last.first
         rows = joined(parts)

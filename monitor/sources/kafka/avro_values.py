@@ -66,7 +66,7 @@ class Values:
             place, at = self._choice(len(node["symbols"]), at)
             values = pa.array([*node["symbols"], None], pa.string()).take(place) if wanted else None
         else:
-            values, at = self._bytes(node, at, wanted)
+            values, at = self._bytes(node, rows, at, wanted)
         if route is not None and values is not None:
             self.found[route].append(Found(rows, values))
         return at
@@ -95,11 +95,13 @@ class Values:
         numbers = at_every_byte[np.minimum(at, self._lost)]
         return pa.array(numbers != 0 if kind == "boolean" else numbers)
 
-    def _bytes(self, node: Any, at: Integers, wanted: bool) -> tuple[pa.Array | None, Integers]:
+    def _bytes(
+        self, node: Any, rows: Integers, at: Integers, wanted: bool
+    ) -> tuple[pa.Array | None, Integers]:
         lengths, starts = (
             (np.int64(node["size"]), at) if node["type"] == "fixed" else varints(self._octets, at)
         )
-        bad = (lengths < 0) | (lengths >= self._lost - starts)
+        bad = (lengths < 0) | (lengths > self._ends[rows] - starts)
         ends = np.where(bad, self._lost, starts + lengths)
         if not wanted:
             return None, ends
@@ -140,7 +142,7 @@ class Values:
                 if route is not None and its[: len(route)] == route != its
             }
         )
-        names, at = self._bytes({"type": "string"}, at, bool(keys and len(rows)))
+        names, at = self._bytes({"type": "string"}, rows, at, bool(keys and len(rows)))
         which = (
             np.zeros(len(rows)) if names is None else filled(pc.index_in(names, pa.array(keys)), len(keys))
         )

@@ -115,3 +115,9 @@ def test_a_message_with_too_many_items_is_refused_and_a_long_vector_is_not():
     endless = FRAME + longs(0, 2**62, 0, 7)
     columns, malformed = read(schema, [vector, endless], own="own")
     assert (columns["own"][0], malformed) == (7, [False, True])
+
+
+def test_a_length_beyond_its_message_copies_nothing_of_the_next():
+    messages = [FRAME + longs(1000), *[encoded("string", "x" * 50)] * 50]
+    columns, malformed = read(record("Event", own="string"), messages, own="own")
+    assert (columns["own"][:2], malformed[:2]) == ([None, "x" * 50], [True, False])
