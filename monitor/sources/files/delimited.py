@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from monitor.arrays import Flags, Integers
+from monitor.cores import in_parallel
 from monitor.errors import UserError
 from monitor.events.arrow import contents, filled, matches, present, utf8, whole
 from monitor.events.fields import loosely
@@ -26,18 +28,22 @@ def read_delimited(path: Path, first: pa.Array, rest: Iterator[pa.Array], wanted
     at, separator, names = _header(path, first, wanted)
     routes = wanted.routes(path, [pa.field(name, pa.string()) for name in names])
     table = _Table(separator, len(names), {name: names.index(route[0]) for name, route in routes.items()})
-    header = first[at].as_py().strip()
-    lines, line = first[at + 1 :], at + 2
+    chunk = partial(table.chunk, header=first[at].as_py().strip(), longest=wanted.longest)
+    return in_parallel(partial(chunk, *block) for block in _whole_rows(first[at + 1 :], at + 2, rest))
+
+
+def _whole_rows(lines: pa.Array, line: int, rest: Iterator[pa.Array]) -> Iterator[tuple[pa.Array, int]]:
+    """Blocks of lines, each with the number of its first."""
     for following in rest:
         # A quoted cell may run on into the next block, so an unclosed quote near the end goes with that.
         tail = lines[-_CELL_LINES:]
         odd = np.flatnonzero(_odd_quotes(tail))
         kept = len(lines) - len(tail) + int(odd[-1]) if _odd_quotes_in_all(lines) and len(odd) else len(lines)
         if kept:
-            yield table.chunk(lines[:kept], line, header, wanted.longest)
+            yield lines[:kept], line
         lines, line = pa.concat_arrays([lines[kept:], following]), line + kept
     if len(lines):
-        yield table.chunk(lines, line, header, wanted.longest)
+        yield lines, line
 
 
 def _header(path: Path, lines: pa.Array, wanted: Wanted) -> tuple[int, str, list[str]]:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -11,8 +12,10 @@ import pyarrow.compute as pc
 
 from monitor.config.events import Scores
 from monitor.config.settings import Config, Limits
+from monitor.cores import in_parallel
 from monitor.errors import UserError
 from monitor.events.arrow import whole
+from monitor.events.decoder import Habits
 from monitor.events.fields import Fields
 from monitor.events.ids import id_text
 from monitor.events.numbers import numbers
@@ -20,7 +23,7 @@ from monitor.events.outcomes import score_columns, with_default_model
 from monitor.events.reasons import Faults
 from monitor.events.words import UNKNOWN, label_codes, label_columns
 from monitor.sources.files.habits import chunks_with_habits
-from monitor.sources.files.layout import Wanted
+from monitor.sources.files.layout import Chunk, Wanted
 from monitor.sources.files.reader import nothing_readable
 
 _OPTIONAL = ("amount", "currency", "threshold", "blocked", "propensity", "model")
@@ -65,8 +68,8 @@ def read_labelled(
         otherwise={} if label else {"label": "label"},
         only_beside={"transaction_id": "model"},
     )
-    tables, rejects = [], Counter[str]()
-    for chunk, habits in chunks_with_habits(path, wanted, time_format=None, decimal_mark=scores.decimal_mark):
+
+    def typed(chunk: Chunk, habits: Habits) -> tuple[pa.Table, Faults]:
         fields, faults = chunk.fields, chunk.faults
         found = score_columns(fields, scores, habits.decimal_marks, faults)
         if rival:
@@ -78,7 +81,12 @@ def read_labelled(
             found["id"] = fields["transaction_id"]
         _add_labels(found, fields, feed.values if feed else {}, faults)
         table = pa.table(found)
-        tables.append(table.filter(faults.sound) if faults.codes.any() else table)
+        return table.filter(faults.sound) if faults.codes.any() else table, faults
+
+    tables, rejects = [], Counter[str]()
+    read = chunks_with_habits(path, wanted, time_format=None, decimal_mark=scores.decimal_mark)
+    for table, faults in in_parallel(partial(typed, *pair) for pair in read):
+        tables.append(table)
         rejects.update(faults.counts())
     if not any(map(len, tables)):
         raise (

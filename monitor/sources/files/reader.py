@@ -2,8 +2,9 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from monitor.cores import in_parallel
 from monitor.errors import UserError
 from monitor.events.arrow import contents, matches
 from monitor.events.fields import JsonFields, from_columns
@@ -81,13 +83,21 @@ def _json_lines(path: Path, first: pa.Array, rest: Iterator[pa.Array], wanted: W
     needed = [name for name in wanted.required if name in ("transaction_id", "timestamp", "score", "label")]
     routes = replace(wanted, required=needed).routes(path, _columns(keys))
     paths = {**wanted.paths, **{name: ".".join(route) for name, route in routes.items()}}
-    extract, line = JsonFields(paths, wanted.longest), 1
-    for lines in chain([first], rest):
+    extract = JsonFields(paths, wanted.longest)
+
+    def chunk(lines: pa.Array, first_line: int) -> Chunk:
         written = matches(lines, r"\S")
         faults = Faults(int(written.sum()))
         fields = extract(lines if written.all() else lines.filter(written), faults)
-        yield Chunk(fields, faults, np.flatnonzero(written) + line)
-        line += len(lines)
+        return Chunk(fields, faults, np.flatnonzero(written) + first_line)
+
+    def tasks() -> Iterator[Callable[[], Chunk]]:
+        line = 1
+        for lines in chain([first], rest):
+            yield partial(chunk, lines, line)
+            line += len(lines)
+
+    return in_parallel(tasks())
 
 
 def _gather(event: object, keys: dict[str, Any], depth: int = 16) -> None:

@@ -2,9 +2,8 @@
 
 import glob
 import logging
-from collections import deque
-from collections.abc import Iterator, Mapping
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -16,7 +15,7 @@ from monitor.arrays import Integers
 from monitor.clock import borne_out
 from monitor.config.events import LABEL_FIELDS, Feed
 from monitor.config.settings import Config
-from monitor.cores import CORES
+from monitor.cores import in_parallel
 from monitor.errors import UserError
 from monitor.events.arrow import filled
 from monitor.events.batch import Batch
@@ -90,23 +89,17 @@ class FileSource:
 
     def _sorted(self, folder: Path) -> _Runs:
         runs: _Runs = {kind: [] for kind in self._schemas}
-        waiting: deque[Future[_Runs]] = deque()
 
-        def collect(leave: int) -> None:
-            while len(waiting) > leave:
-                for kind, found in waiting.popleft().result().items():
-                    runs[kind] += found
-
-        with ThreadPoolExecutor(CORES) as pool:
+        def tasks() -> Iterator[Callable[[], _Runs]]:
             for number, file in enumerate(self._files):
                 for index, (chunk, habits) in enumerate(file.chunks()):
-                    waiting.append(
-                        pool.submit(self._spill, file, chunk, habits, folder / f"{number}-{index}")
-                    )
-                    collect(CORES)
+                    yield partial(self._spill, file, chunk, habits, folder / f"{number}-{index}")
                     # A compressed file does not say how many rows are still to come.
                     self.progress = _SORTING * (number + index / (index + 10)) / len(self._files)
-            collect(0)
+
+        for spilled_runs in in_parallel(tasks()):
+            for kind, found in spilled_runs.items():
+                runs[kind] += found
         for file in self._files:
             file.check_readable()
         return runs
