@@ -1,5 +1,6 @@
 """The `fraud-monitor` command. Each command imports its work only when it runs, so `--help` is instant."""
 
+import gc
 import logging
 import signal
 import sys
@@ -39,3 +40,5 @@ def main() -> None:
     except UserError as error:
         print(f"fraud-monitor: {error}", file=sys.stderr)
         sys.exit(2)
+    finally:
+        gc.freeze()  # spares the exit a search for garbage among all that was imported

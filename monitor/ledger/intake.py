@@ -52,7 +52,6 @@ class Intake:
         scores = self._store_scores(read, now)
         labels, refused = self._room_for(Columns.of(batch.labels), now)
         self._append("labels", labels)
-        self._find_awaited(scores)
         rejects = pa.concat_tables([batch.rejects, refused])
         self._record_rejects(rejects)
         timed = pa.table({"feed": rejects["feed"], "time": pc.fill_null(rejects["time"], now)}).drop_null()
@@ -96,7 +95,9 @@ class Intake:
             similar = self.indexes["scores"].find(young.full("id_high"), young.full("time"), reach, reach)
             stored = self._tables["scores"].take(similar, duplicates.COLUMNS)
             kept = young.where(~duplicates.duplicates(young, stored))
+            searched = meanwhile(self._find_awaited, kept)
             self._append("scores", kept)
+            searched.result()
         self._count(
             scores=kept.rows, duplicate_scores=young.rows - kept.rows, expired_scores=read.rows - young.rows
         )

@@ -1,6 +1,6 @@
 """The outcomes of the baseline's days, at any threshold, from before their labels have matured."""
 
-from functools import cache, cached_property
+from functools import cached_property
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from monitor.arrays import Flags
 from monitor.ledger.cells import Grouping, Span, as_tally
 from monitor.ledger.queries.cohorts import DECLINED, Reign, Selection
 from monitor.ledger.reader import Reader
+from monitor.memo import remembered
 from monitor.metrics.catalogue import CATALOGUE
 from monitor.metrics.curve import FN, FRAUD, TP
 from monitor.metrics.figures import Figures, Reason
@@ -43,9 +44,9 @@ class Standard:
         plain = Outlook.of(days, self.paces)
         self._outlooks = {False: plain, True: plain.without_sprees(days, self.paces[FN], chosen)}
         self.prices = Prices.of(costs, plain, chosen)
-        self.norm = cache(self._norm)
 
-    def _norm(self, gauge: Gauge, cautious: bool) -> Norm:
+    @remembered
+    def norm(self, gauge: Gauge, cautious: bool) -> Norm:
         return Norm.learned(gauge, self._outlooks[cautious], self.prices, self._chosen)
 
     def lack(self, gauge: Gauge) -> str | None:

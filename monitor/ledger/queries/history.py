@@ -13,12 +13,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from monitor.config.settings import Config
+from monitor.events.schema import segment_column
 from monitor.ledger.cells import MEASURES, OTHER, Grouping, Span
 from monitor.ledger.columns import Columns
 from monitor.ledger.notes import Notes
 from monitor.ledger.queries.keys import Keys
 from monitor.ledger.queries.scans import Piece, Scan, scanned
-from monitor.ledger.queries.shares import Shares, columns_for
+from monitor.ledger.queries.shares import Shares, columns_for, with_values
 from monitor.ledger.queries.tally import as_table
 from monitor.ledger.storage.table import Filter, Table
 from monitor.ledger.storage.tables import Tables
@@ -112,15 +113,20 @@ class History:
     def _fresh(self, span: Span, segments: Sequence[str | None]) -> Iterator[tuple[str | None, Columns]]:
         """Summaries of the rows that are not summarised yet."""
         config = self._config
-        groupings = [
-            Grouping("coarse" if it else "fine", segment=it, period=DAY, known=DAY) for it in segments
-        ]
-        keys, sums = [Keys(config, it) for it in groupings], [Sums(MEASURES) for _ in groupings]
+        fine, coarse = Grouping("fine", period=DAY, known=DAY), Grouping("coarse", period=DAY, known=DAY)
+        keys = [Keys(config, coarse if segment else fine) for segment in segments]
+        sums, columns = [Sums(MEASURES) for _ in segments], [segment_column(it) for it in segments if it]
 
         def summaries(rows: Columns) -> list[Columns]:
-            shares = Shares(config, rows)
-            late = rows["age"] > config.labels.maturity
-            return [shares.cells(*pair, late=late) for pair in zip(groupings, keys, strict=True)]
+            shares = Shares(config, rows.having(late=rows["age"] > config.labels.maturity))
+            # One pass by all the segments at once leaves far fewer cells than there are rows.
+            joint = shares.cells(coarse, keys[-1], ["late", *columns]) if columns else rows
+            return [
+                sums_by(with_values(joint, it).without(*columns, *MEASURES), joint.only(MEASURES).arrays)
+                if it
+                else shares.cells(fine, keys[0], ["late"])
+                for it in segments
+            ]
 
         def finished(number: int) -> Iterator[tuple[str | None, Columns]]:
             cells, sums[number] = sums[number].total(), Sums(MEASURES)
@@ -129,7 +135,7 @@ class History:
                 rated = bool(config.figures.currency_rates)
                 yield segments[number], cells.having(time=cells["period"], rated=rated).without("period")
 
-        names = set[str]().union(*map(columns_for, groupings))
+        names = {*columns_for(fine), *columns}
         for parts in scanned(
             Piece(1, span, after=self._notes.summarised).scans(self._tables), names, summaries
         ):
@@ -137,7 +143,7 @@ class History:
                 sums[number].add(part)
                 if sums[number].merged > _MOST_CELLS:
                     yield from finished(number)
-        for number in range(len(groupings)):
+        for number in range(len(segments)):
             yield from finished(number)
 
     def _capped(self, cells: Columns) -> Columns:

@@ -1,6 +1,6 @@
 """What each stored row adds to its cell."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -49,11 +49,11 @@ class Shares:
     def __init__(self, config: Config, rows: Columns) -> None:
         self._config, self.rows = config, rows
 
-    def cells(self, grouping: Grouping, keys: Keys, **more_keys: Array) -> Columns:
+    def cells(self, grouping: Grouping, keys: Keys, more_keys: Sequence[str] = ()) -> Columns:
         """Numbered by `keys`, with each measure times its scale."""
         rows = self.rows
-        own = rows.only(["model", *(["feed"] if grouping.moves_only else [])])
-        own = own.having(flagged=rows["score"] >= rows["threshold"], **more_keys)
+        own = rows.only(["model", *more_keys, *(["feed"] if grouping.moves_only else [])])
+        own = own.having(flagged=rows["score"] >= rows["threshold"])
         if grouping.segment:
             named = with_values(rows, grouping.segment)
             own = own.having_text("value", named["value"], named.names["value"])

@@ -168,6 +168,8 @@ class FileSource:
                 yield empty, through - 1, through
             else:
                 yield self._between(runs, after, through), after, through
+            for run in (run for kind in runs.values() for run in kind if after < run.newest[-1] <= through):
+                run.path.unlink()  # so that the ledger can have its room
             after = through
 
     def _between(self, runs: _Runs, after: int, through: int) -> dict[str, pa.Table]:

@@ -6,7 +6,7 @@ a function of the events alone, and is worked out about once a day.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,7 @@ from monitor.config.settings import Config
 from monitor.events.schema import Label
 from monitor.ledger.cells import OTHER, ROWS, Grouping, Span, as_tally, split
 from monitor.ledger.reader import Reader
+from monitor.memo import remembered
 from monitor.metrics.figures import Reason
 from monitor.times import DAY, HOUR, SECOND, WEEK, rounded_up
 from monitor.windows.blocking import blocks_undeclared
@@ -77,14 +78,14 @@ class Lessons:
         self._models = tuple(lineage.models)
         self.kept_from = self.time + self._period - config.kept_for
         self._mature_through = (self.time - config.labels.maturity) // self._period * self._period
-        self.reporting, self.calibration = cache(self._reporting), cache(self._calibration)
-        self._own_reporting, self._segment_cells = cache(self._learn_reporting), cache(self._read_segment)
-        self.learned_blind = cache(self._learned_blind)
-        self._own_clumping = cache(lambda model: Clumping.from_cells(self._bursts[model]))
 
     def clumping(self, model: str) -> Clumping:
         frauds = {name: len(self._bursts[name]) for name in self._lineage.line(model) if name in self._bursts}
         return self._own_clumping(_teacher(frauds)) if frauds else Clumping()
+
+    @remembered
+    def _own_clumping(self, model: str) -> Clumping:
+        return Clumping.from_cells(self._bursts[model])
 
     def wobble(self, model: str, window: int) -> float:
         """How the rate of missed fraud varies between such windows beyond chance, as a relative variance.
@@ -118,13 +119,15 @@ class Lessons:
             if blocks_undeclared(as_tally(cells), self._silence_is_legit)
         )
 
-    def _learned_blind(self, model: str) -> bool:
+    @remembered
+    def learned_blind(self, model: str) -> bool:
         """Whether such declines spoil what its calibration is learned from."""
         cells = self._mature_cells.get((model,))
         suspected = model in self.blockers
         return bool(cells) and blocks_undeclared(as_tally(cells), self._silence_is_legit, suspected=suspected)
 
-    def _reporting(self, model: str, flagged: bool) -> Reporting | Reason:
+    @remembered
+    def reporting(self, model: str, flagged: bool) -> Reporting | Reason:
         if teacher := self._delay_teacher(model, flagged):
             return self._own_reporting(teacher, flagged)
         kind = "caught" if flagged else "missed"
@@ -138,11 +141,13 @@ class Lessons:
         frauds = {name: delay.frauds for name, delay in delays.items() if delay.learned}
         return _teacher(frauds) if frauds else None
 
-    def _learn_reporting(self, model: str, flagged: bool) -> Reporting:
+    @remembered
+    def _own_reporting(self, model: str, flagged: bool) -> Reporting:
         timed = self._timings.get(model)
         return Reporting(self._curves[model].of(flagged), timed and Schedule.from_cells(timed, flagged))
 
-    def _calibration(self, model: str, segment: str | None = None, value: str = "") -> Calibration | Reason:
+    @remembered
+    def calibration(self, model: str, segment: str | None = None, value: str = "") -> Calibration | Reason:
         if model == OTHER:
             return _POOLED
         if segment is None:
@@ -208,7 +213,8 @@ class Lessons:
             found[model] = np.array([np.bincount(place, rows * fraud), np.bincount(place, rows)], np.float64)
         return found
 
-    def _read_segment(self, segment: str) -> dict[tuple[str, ...], pa.Table]:
+    @remembered
+    def _segment_cells(self, segment: str) -> dict[tuple[str, ...], pa.Table]:
         span, most = Span(self.kept_from, self.time), 4 * self._config.limits.segment_values
         largest = self._ledger.largest(span, segment, most, from_history=self._period == DAY)
         values = tuple(name for name, _ in largest)
