@@ -19,7 +19,7 @@ from monitor.ledger.reader import Reader
 from monitor.ledger.storage.database import Connection
 from monitor.ledger.storage.index import IdIndex
 from monitor.ledger.storage.table import Filter
-from monitor.times import DAWN, DAY, DUSK
+from monitor.times import DAWN, DAY
 
 _MOST_TO_MATCH = 100_000
 
@@ -91,8 +91,8 @@ class Intake:
         oldest = max(self._notes.expired_through + 1, DAWN if now is None else now - self._config.kept_for)
         kept = young = read.where(read["time"] >= oldest)
         if young.rows:
-            reach = duplicates.REACH
-            similar = self.indexes["scores"].find(young.full("id_high"), young.full("time"), reach, reach)
+            near = young["time"] - duplicates.REACH, young["time"] + duplicates.REACH
+            similar = self.indexes["scores"].find(young.full("id_high"), *near)
             stored = self._tables["scores"].take(similar, duplicates.COLUMNS)
             kept = young.where(~duplicates.duplicates(young, stored))
             searched = meanwhile(self._find_awaited, kept)
@@ -118,7 +118,7 @@ class Intake:
         return labels.where(~excess), pa.table([refused["feed"], reasons, places, refused["time"]], REJECTS)
 
     def _find_awaited(self, scores: Columns) -> None:
-        found = self.indexes["labels"].find(scores.full("id_high"), scores.full("time"), EARLY, DUSK)
+        found = self.indexes["labels"].find(scores.full("id_high"), scores["time"] - EARLY)
         self._awaited = np.union1d(self._awaited, found)
 
     def _append(self, name: str, rows: Columns) -> None:

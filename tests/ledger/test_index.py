@@ -2,10 +2,9 @@
 
 import random
 
-import numpy as np
 import pytest
 
-from monitor.ledger.storage import index
+from monitor.ledger.storage import index, index_file
 from monitor.times import DAY, HOUR, MINUTE
 from tests.support.events import Monitor, configured, label, score
 
@@ -14,9 +13,14 @@ ROWS = 1500
 
 @pytest.fixture
 def monitor(tmp_path, monkeypatch):
-    for name, small in {"BLOCK": 64, "GENERATION": 256, "_SEQ_MASK": np.uint64(255), "_PAGE": 4}.items():
-        monkeypatch.setattr(index, name, small)
-    monkeypatch.setattr(index, "_PAGES_AT_ONCE", 7)
+    for module, name, small in (
+        (index, "BLOCK", 64),
+        (index, "GENERATION", 256),
+        (index_file, "GENERATION", 256),
+        (index_file, "_PAGE", 4),
+        (index_file, "_PAGES_AT_ONCE", 7),
+    ):
+        monkeypatch.setattr(module, name, small)
     monitor = Monitor(tmp_path, configured(windows=["2d"], retention="4d"))
     for first in range(0, ROWS, 300):
         monitor.send(

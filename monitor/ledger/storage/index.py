@@ -1,84 +1,55 @@
 """From the hash of an id to the rows that may have it, without scanning their table.
 
-An entry is 38 bits of the hash above 26 bits of the row's `seq`. The newest entries are in memory; older
-ones are in sorted files, of which a look-up reads one page a key. The files are only a cache: the ledger
-holds their checksums, and one that is missing or differs is made again from the rows.
+The newest entries are in memory, and older ones in files. The files are only a cache: the ledger holds their
+checksums, and one that is missing or differs is made again from the rows.
 """
 
-import os
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from crc32c import crc32c
 
-from monitor.arrays import Hashes, Integers, ranges
+from monitor.arrays import Hashes, Integers
 from monitor.ledger.columns import Columns
+from monitor.ledger.storage.index_file import GENERATION, Extent, IndexFile, entries_of, keys_of, matches
 from monitor.ledger.storage.table import Filter, Table
 from monitor.times import DAWN, DUSK
 
-BLOCK = 1 << 22  # rows in a new file
-GENERATION = 1 << 26  # rows in a merged file
-_SEQ_MASK = np.uint64(GENERATION - 1)
-_PAGE = 512  # entries
-_PAGES_AT_ONCE = 1024
+BLOCK = 1 << 22  # rows in a new file; a generation's files are later merged into one
 _LARGE_RUN = 1 << 18  # entries; such a run is not merged again until its block is full
 _SIEVE_BITS = 24
-_NONE: Integers = np.empty(0, np.int64)
-
-
-class Extent(NamedTuple):
-    """What the ledger remembers of a file."""
-
-    first: int  # seq
-    stop: int
-    earliest: int  # time
-    latest: int
-    checksum: int
 
 
 class _Run(NamedTuple):
     entries: Hashes  # sorted
-    earliest: int
+    earliest: int  # time
     latest: int
 
 
-@dataclass(frozen=True)
-class _File:
-    path: Path
-    extent: Extent
-    fences: Hashes  # the first entry of each page
+class _Sought:
+    """Hashes, each with the times between which its rows matter."""
 
-    def read(self, low: np.uint64, high: np.uint64) -> Hashes:
-        first, last = np.searchsorted(self.fences, np.array([low, high]), "right")
-        start = max(first - 1, 0) * _PAGE
-        entries = np.fromfile(self.path, np.uint64, count=last * _PAGE - start, offset=8 * start)
-        return entries[np.searchsorted(entries, low) : np.searchsorted(entries, high, "right")]
+    def __init__(self, hashes: Hashes, since: Integers, until: Integers) -> None:
+        self._hashes, self._since, self._until = hashes, since, until
+        self._bounds = since.min(), since.max(), until.min(), until.max()
 
-    def find(self, keys: Hashes) -> Iterator[Integers]:
-        first = np.maximum(np.searchsorted(self.fences, keys) - 1, 0)
-        pages = np.unique(ranges(first, np.searchsorted(self.fences, keys | _SEQ_MASK, "right")))
-        with self.path.open("rb") as file:
-            descriptor, size = file.fileno(), 8 * _PAGE
-            for start in range(0, len(pages), _PAGES_AT_ONCE):
-                places = (pages[start : start + _PAGES_AT_ONCE] * size).tolist()
-                entries = np.frombuffer(
-                    b"".join([os.pread(descriptor, size, at) for at in places]), np.uint64
-                )
-                own = slice(
-                    np.searchsorted(keys, entries[0] & ~_SEQ_MASK),
-                    np.searchsorted(keys, entries[-1], "right"),
-                )
-                yield _matches(entries, keys[own], self.extent.first)
+    def reach(self, earliest: int, latest: int) -> bool:
+        return bool(self._bounds[0] <= latest and self._bounds[3] >= earliest)
+
+    def within(self, earliest: int, latest: int) -> Hashes:
+        if self._bounds[1] <= latest and self._bounds[2] >= earliest:
+            return self._hashes
+        return self._hashes[(self._since <= latest) & (self._until >= earliest)]
 
 
 class IdIndex:
     def __init__(self, table: Table, folder: Path, extents: list[list[int]]) -> None:
         self._table, self._folder = table, folder
-        self._files = [file for extent in extents if (file := self._verified(Extent(*extent)))]
         folder.mkdir(exist_ok=True)
+        listed = {self._path(Extent(*extent)): Extent(*extent) for extent in extents}
+        files = (IndexFile.read(path, extent) for path, extent in listed.items() if path.exists())
+        self._files = [file for file in files if file.extent == listed[file.path]]
         for path in set(folder.glob(f"{table.name}-*")) - {file.path for file in self._files}:
             path.unlink()
         self._runs: list[_Run] = []  # of the block that is not full yet
@@ -106,42 +77,24 @@ class IdIndex:
                 self._seal(block)
                 self._merge_generations(block + BLOCK)
 
-    def find(
-        self, hashes: Hashes, times: Integers | None = None, before: int = 0, after: int = 0
-    ) -> Integers:
+    def find(self, hashes: Hashes, since: Integers | None = None, until: Integers | None = None) -> Integers:
         """Sorted seqs: every row with one of the hashes, and rarely another.
 
-        With a time for each hash, rows from over `before` earlier or `after` later may be left out.
+        Rows from before a hash's `since`, or after its `until`, may be left out.
         """
+        found = [np.empty(0, np.int64)]
         if not len(hashes):
-            return _NONE
-        least, most = (DAWN, DUSK) if times is None else (int(times.min()), int(times.max()))
-        every: list[Hashes] = []
-
-        def keys(earliest: int, latest: int, *, sieved: bool) -> Hashes:
-            if earliest - after > most or latest + before < least:
-                return hashes[:0]
-            chosen = hashes
-            if times is not None and (earliest - after > least or latest + before < most):
-                chosen = hashes[(times >= earliest - after) & (times <= latest + before)]
-            if sieved:
-                chosen = chosen[self._sieve.take(_leading(chosen))]
-            elif chosen is hashes:
-                every[:] = every or [np.sort(hashes & ~_SEQ_MASK)]
-                return every[0]
-            return np.sort(chosen & ~_SEQ_MASK)
-
-        found = [_NONE]
-        if self._runs:
-            _, earliest, latest = zip(*self._runs, strict=True)
-            recent = keys(min(earliest), max(latest), sieved=True)
-            near = (
-                run for run in self._runs if run.earliest - after <= most and run.latest + before >= least
-            )
-            found += [_matches(run.entries, recent, self._table.stop) for run in near]
+            return found[0]
+        sought = _Sought(
+            hashes, np.array([DAWN]) if since is None else since, np.array([DUSK]) if until is None else until
+        )
+        if runs := [run for run in self._runs if sought.reach(run.earliest, run.latest)]:
+            near = sought.within(min(run.earliest for run in runs), max(run.latest for run in runs))
+            keys = np.sort(keys_of(near[self._sieve.take(_leading(near))]))
+            found += [matches(run.entries, keys, self._table.stop) for run in runs]
         for file in self._files:
-            if len(own := keys(file.extent.earliest, file.extent.latest, sieved=False)):
-                found.extend(file.find(own))
+            if sought.reach(*(times := (file.extent.earliest, file.extent.latest))):
+                found.extend(file.find(np.sort(keys_of(sought.within(*times)))))
         return np.unique(np.concatenate(found))
 
     def expire(self, through: int) -> None:
@@ -150,7 +103,7 @@ class IdIndex:
     def _remember(self, rows: Columns) -> None:
         if not rows.rows:
             return
-        entries = (rows.full("id_high") & ~_SEQ_MASK) | (rows["seq"].view(np.uint64) & _SEQ_MASK)
+        entries = entries_of(rows.full("id_high"), rows["seq"])
         entries.sort()
         self._sieve[_leading(entries)] = True
         runs = self._runs
@@ -161,7 +114,7 @@ class IdIndex:
     def _seal(self, first: int) -> None:
         if self._runs:
             run, self._runs, self._sieve[:] = _merged_runs(self._runs), [], False
-            self._write(Extent(first, first + BLOCK, run.earliest, run.latest, 0), [run.entries])
+            self._write(Extent(first, first + BLOCK, run.earliest, run.latest), [run.entries])
 
     def _merge_generations(self, stop: int) -> None:
         # The newest blocks stay small and apart, since every batch looks for its duplicates there.
@@ -171,27 +124,17 @@ class IdIndex:
             if generation < settled and len(parts) > 1:
                 first, stops, earliest, latest, _ = zip(*(part.extent for part in parts), strict=True)
                 bounds = ((np.uint64(top << 58), np.uint64(((top + 1) << 58) - 1)) for top in range(64))
-                slices = (_merged([part.read(low, high) for part in parts]) for low, high in bounds)
-                self._write(Extent(min(first), max(stops), min(earliest), max(latest), 0), slices)
+                slices = (_merged(part.between(low, high) for part in parts) for low, high in bounds)
+                self._write(Extent(min(first), max(stops), min(earliest), max(latest)), slices)
                 self._drop(parts)
 
     def _write(self, extent: Extent, slices: Iterable[Hashes]) -> None:
-        path = self._path(extent)
-        with path.open("wb") as file:
-            for entries in slices:
-                file.write(entries.data)
-        checksum, fences = _survey(path)
-        self._files.append(_File(path, extent._replace(checksum=checksum), fences))
+        self._files.append(IndexFile.write(self._path(extent), extent, slices))
 
-    def _verified(self, extent: Extent) -> _File | None:
-        path = self._path(extent)
-        checksum, fences = _survey(path) if path.exists() else (None, np.empty(0, np.uint64))
-        return _File(path, extent, fences) if checksum == extent.checksum else None
-
-    def _drop(self, files: list[_File]) -> None:
+    def _drop(self, files: list[IndexFile]) -> None:
         for file in files:
             file.path.unlink()
-        self._files = [file for file in self._files if all(file is not dropped for dropped in files)]
+            self._files.remove(file)
 
     def _path(self, extent: Extent) -> Path:
         return self._folder / f"{self._table.name}-{extent.first}-{extent.stop}"
@@ -210,21 +153,3 @@ def _merged(parts: Iterable[Hashes]) -> Hashes:
 def _merged_runs(runs: list[_Run]) -> _Run:
     entries, earliest, latest = zip(*runs, strict=True)
     return _Run(_merged(entries), min(earliest), max(latest))
-
-
-def _survey(path: Path) -> tuple[int, Hashes]:
-    checksum, fences = 0, [np.empty(0, np.uint64)]
-    with path.open("rb") as file:
-        while chunk := file.read(8 * _PAGE * _PAGES_AT_ONCE):
-            checksum = crc32c(chunk, checksum)
-            fences.append(np.frombuffer(chunk, np.uint64, len(chunk) // 8)[::_PAGE].copy())
-    return checksum, np.concatenate(fences)
-
-
-def _matches(entries: Hashes, keys: Hashes, some_seq: int) -> Integers:
-    starts = np.searchsorted(entries, keys)
-    hit = entries[np.minimum(starts, len(entries) - 1)] & ~_SEQ_MASK == keys
-    starts, first = np.unique(starts[hit], return_index=True)
-    stops = np.searchsorted(entries, keys[hit][first] | _SEQ_MASK, "right")
-    within = (entries[ranges(starts, stops)] & _SEQ_MASK).astype(np.int64)
-    return within + some_seq // GENERATION * GENERATION

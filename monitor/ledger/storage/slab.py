@@ -6,7 +6,8 @@ comes first: how each column is packed, the names of the text columns, and each 
 
 import json
 import os
-from collections.abc import Collection
+import sys
+from collections.abc import Collection, Iterable
 from itertools import accumulate
 from pathlib import Path
 from typing import NamedTuple
@@ -118,6 +119,8 @@ class SlabFile:
         data, at = np.empty(len(pages) * size + _WORD, np.uint8).data, 0
         runs = (self._body_at + firsts * size, lengths, checksums[firsts], checksums[stops])
         with self._path.open("rb", buffering=0) as file:
+            if len(firsts) > 1:
+                will_read(file.fileno(), zip(runs[0].tolist(), lengths.tolist(), strict=True))
             for place, length, before, after in zip(*(each.tolist() for each in runs), strict=True):
                 run = data[at : (at := at + length)]
                 self._check(os.preadv(file.fileno(), [run], place) == length and crc32c(run, before) == after)
@@ -126,6 +129,13 @@ class SlabFile:
     def _check(self, sound: bool) -> None:
         if not sound:
             raise damaged(self._path, "its checksum is wrong", self._path.parent.parent)
+
+
+def will_read(descriptor: int, stretches: Iterable[tuple[int, int]]) -> None:
+    """A disk serves scattered pages five times as fast when it is asked for all at once."""
+    if sys.platform == "linux":
+        for place, length in stretches:
+            os.posix_fadvise(descriptor, place, length, os.POSIX_FADV_WILLNEED)
 
 
 def _serialised(lists: dict[str, pa.Array]) -> pa.Buffer:
