@@ -98,6 +98,8 @@ class Ledger(Reader):
         for index in self._intake.indexes.values():
             index.expire(through)
         self.notes.expired_through = max(self.notes.expired_through, through)
+        if not self.notes.counts["labels"]:
+            self.notes.expired_unlabelled_through = self.notes.expired_through
         activity.add_up(self._db, now - 2 * DAY)
         self.notes.waiting_labels = activity.unmatched_after(self._db, self.notes.expired_through)
 

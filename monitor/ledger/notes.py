@@ -35,6 +35,7 @@ class Notes:
     summarised_under: str = ""  # the settings that cells depend on
     like_rows_after: int = DAWN  # the summaries of later days are just what a tally of their rows would give
     expired_through: int = DAWN  # rows up to this time are gone
+    expired_unlabelled_through: int = DAWN  # and up to this one, before any label had come
     replayed_through: int = DAWN  # events up to this time came from files, not from the config's feeds
     replayed_feeds: list[str] = field(default_factory=list)  # what those files' labels were stored as
     counts: dict[str, int] = field(default_factory=lambda: dict.fromkeys(COUNTS, 0))

@@ -26,6 +26,7 @@ from monitor.wording import date
 
 KEYS = (*MAIN_KEYS, "optimal_threshold", "optimal_cost")
 _FIRST_MONDAY = 4 * DAY
+_LABELS_TOO_LATE = Reason("expired", "its transactions were past `retention` before the first label came")
 
 
 def monday(instant: int) -> int:
@@ -111,6 +112,8 @@ class Weeks:
             tally = as_tally(cells)
             ready = date(start + WEEK + config.labels.maturity)
             doubt = None if mature else Reason(NOT_MATURE, f"labels are still arriving, until {ready}")
+            if min(times) <= self._ledger.notes.expired_unlabelled_through:
+                doubt = _LABELS_TOO_LATE
             if gap := coverage.hiding(Span(min(times) - 1, min(max(times) + HOUR, span.end), now)):
                 doubt = gap_reason(gap)
             figures, gap_cost = _measured(tally, rules, doubt)

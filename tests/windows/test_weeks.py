@@ -10,6 +10,7 @@ from monitor.simulator.source import SimulatedSource
 from monitor.simulator.stream import Change
 from monitor.times import DAY, HOUR, WEEK, to_datetime
 from monitor.windows.weeks import Weeks
+from tests.support.events import Monitor, configured, label, score
 from tests.support.reviews import QUICK, cost_of, known_rows, simulated
 
 SMALL = QUICK | {"per_day": 1000, "fraud_rate": 0.05}
@@ -68,3 +69,17 @@ def test_each_model_has_its_own_weeks_and_each_week_its_own_threshold():
         for m in ("v1", "challenger")
     )
     assert len(ours) == len(theirs) == 3 and np.mean(theirs) > np.mean(ours)
+
+
+def test_weeks_that_expired_before_an_export_of_labels_came_do_not_read_as_free_of_fraud(tmp_path):
+    monitor = Monitor(tmp_path, configured(retention="20d"))
+    for day in range(40):
+        scores = (
+            score(f"{day}-{n}", day * DAY + n * HOUR // 2 + 1, 0.9 if n % 4 == 0 else n / 100)
+            for n in range(48)
+        )
+        monitor.send(*scores, now=(day + 1) * DAY)
+    monitor.send(*(label(f"{day}-{n}", 40 * DAY) for day in range(40) for n in range(0, 48, 4)), now=41 * DAY)
+    weeks = [week.figures for week in monitor.engine.snapshot().weeks if week.mature]
+    assert [week.withheld["tpr"].code for week in weeks[:3]] == ["expired"] * 3
+    assert {week.metrics["precision"].value for week in weeks if "precision" in week.metrics} == {1}

@@ -218,7 +218,7 @@ class Feeds:
     def _labels_in_column(self) -> bool:
         counts = self._ledger.notes.counts
         in_feeds = sum(pulse.before[-1] for feed, pulse in self._pulses.items() if feed != SCORES_FEED)
-        return bool(counts["labels"] - counts["ignored_labels"] > in_feeds)
+        return bool(counts["labels"] > in_feeds)
 
     def _arrivals_by(self, as_of: int, scores: Pulse) -> Arrivals:
         refresh = min(max(self._maturity // 30, ACTIVITY_PERIOD), DAY)
