@@ -32,6 +32,7 @@ for command in (run, demo, replay, evaluate, review, simulate, check, rejects, b
 
 def main() -> None:
     tune()
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s")
     logging.getLogger("monitor").setLevel(logging.INFO)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that temporary files are cleared away

@@ -86,12 +86,10 @@ def _places(key: Array, room: int) -> tuple[Array, int, int]:
     """Whole numbers that differ where the key does, the least of them, and how many there can be."""
     if key.dtype.kind != "f":
         low, high = int(key.min()), int(key.max())
+        if high - low < room and abs(low) < 2**20 and key.dtype != np.uint64:
+            return key, low, high - low + 1
         if high - low < room:
-            return (
-                (key, low, high - low + 1)
-                if abs(low) < 2**20 and key.dtype != np.uint64
-                else ((key - low).astype(np.int64), 0, high - low + 1)
-            )
+            return (key - low).astype(np.int64), 0, high - low + 1
     places, size = _hashed(key)
     return places, 0, size
 

@@ -7,7 +7,7 @@ import pytest
 from monitor.errors import UserError
 from monitor.ledger.cells import Grouping, Span, summed
 from monitor.ledger.ledger import Ledger
-from monitor.ledger.queries import history, largest
+from monitor.ledger.queries import largest, summaries
 from monitor.times import DAY, HOUR, MINUTE
 from tests.support.events import START, Monitor, configured, label, score
 
@@ -77,7 +77,7 @@ def test_a_long_tally_is_the_sum_of_short_ones(tmp_path, monkeypatch, change):
     """Those of under a day are always read from the rows."""
     rng, monitor = random.Random(1), Monitor(tmp_path, configured(retention="7d"))
     for day in range(10):
-        monkeypatch.setattr(history, "_NAMES_A_DAY", 1 if change not in CHANGES and day == 5 else 300)
+        monkeypatch.setattr(summaries, "_NAMES_A_DAY", 1 if change not in CHANGES and day == 5 else 300)
         if day == 6:
             monitor.restart(configured(retention="7d", **CHANGES.get(change, {})))
         events = []

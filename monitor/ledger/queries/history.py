@@ -1,4 +1,4 @@
-"""Daily summaries, which outlive the rows. Their `time` is the end of a day, and their measures are scaled.
+"""The stored daily summaries, which outlive the rows.
 
 A reading is the stored summary plus a summary of the rows since, so it is always whole.
 """
@@ -8,26 +8,21 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from hashlib import sha256
 from itertools import chain
 
-import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from monitor.config.settings import Config
-from monitor.events.schema import segment_column
 from monitor.ledger.cells import MEASURES, OTHER, Grouping, Span
 from monitor.ledger.columns import Columns
 from monitor.ledger.notes import Notes
 from monitor.ledger.queries.keys import Keys
-from monitor.ledger.queries.scans import Piece, Scan, scanned
-from monitor.ledger.queries.shares import Shares, columns_for, with_values
+from monitor.ledger.queries.scans import Scan, scanned
+from monitor.ledger.queries.summaries import summaries
 from monitor.ledger.queries.tally import as_table
 from monitor.ledger.storage.table import Filter, Table
 from monitor.ledger.storage.tables import Tables
-from monitor.ledger.sums import Sums, groups, sums_by, total
+from monitor.ledger.sums import sums_by, total
 from monitor.times import DAWN, DAY, DUSK
 
-_NAMES_A_DAY = 300  # models, or values of one segment; more than there are countries
-_MOST_CELLS = 250_000  # that are held before they are written
 _OUTCOME = ("flagged", "blocked", "label", "currency", "rated")
 
 
@@ -111,61 +106,4 @@ class History:
         return self._tables[f"days_{sha256(segment.encode()).hexdigest()[:16]}" if segment else "days"]
 
     def _fresh(self, span: Span, segments: Sequence[str | None]) -> Iterator[tuple[str | None, Columns]]:
-        """Summaries of the rows that are not summarised yet."""
-        config = self._config
-        fine, coarse = Grouping("fine", period=DAY, known=DAY), Grouping("coarse", period=DAY, known=DAY)
-        keys = [Keys(config, coarse if segment else fine) for segment in segments]
-        sums, columns = [Sums(MEASURES) for _ in segments], [segment_column(it) for it in segments if it]
-
-        def summaries(rows: Columns) -> list[Columns]:
-            shares = Shares(config, rows.having(late=rows["age"] > config.labels.maturity))
-            # One pass by all the segments at once leaves far fewer cells than there are rows.
-            joint = shares.cells(coarse, keys[-1], ["late", *columns]) if columns else rows
-            return [
-                sums_by(with_values(joint, it).without(*columns, *MEASURES), joint.only(MEASURES).arrays)
-                if it
-                else shares.cells(fine, keys[0], ["late"])
-                for it in segments
-            ]
-
-        def finished(number: int) -> Iterator[tuple[str | None, Columns]]:
-            cells, sums[number] = sums[number].total(), Sums(MEASURES)
-            if cells.rows:
-                cells = self._capped(keys[number].meant(cells))
-                rated = bool(config.figures.currency_rates)
-                yield segments[number], cells.having(time=cells["period"], rated=rated).without("period")
-
-        names = {*columns_for(fine), *columns}
-        for parts in scanned(
-            Piece(1, span, after=self._notes.summarised).scans(self._tables), names, summaries
-        ):
-            for number, part in enumerate(parts):
-                sums[number].add(part)
-                if sums[number].merged > _MOST_CELLS:
-                    yield from finished(number)
-        for number in range(len(segments)):
-            yield from finished(number)
-
-    def _capped(self, cells: Columns) -> Columns:
-        """Keeps each day's largest names, or a segment of ids would make summaries as large as the rows."""
-        named = cells
-        if "value" in cells.names:
-            named = _largest_kept(named, ["model", "value"], _NAMES_A_DAY * self._config.limits.models)
-        named = _largest_kept(named, ["model"], _NAMES_A_DAY)
-        return cells if named is cells else sums_by(named.without(*MEASURES), named.only(MEASURES).arrays)
-
-
-def _largest_kept(cells: Columns, columns: list[str], most: int) -> Columns:
-    """Beyond each day's `most` combinations of the columns, the last of them becomes OTHER."""
-    if np.prod([len(cells.names[column]) for column in columns]) <= most:
-        return cells
-    group, examples = groups(cells.only(["period", *columns]).arrays.values(), cells.rows)
-    named = cells.take(examples)
-    alphabetical = [
-        np.broadcast_to(named.by_name(column, pc.rank), named.rows) for column in reversed(columns)
-    ]
-    order = np.lexsort([*alphabetical, -np.bincount(group, np.abs(cells.full("rows"))), named.full("period")])
-    days, kept = named.full("period")[order], np.empty(named.rows, bool)
-    kept[order] = np.arange(named.rows) - np.searchsorted(days, days) < most
-    names = pa.concat_arrays([cells.names[columns[-1]], pa.array([OTHER])])
-    return cells.having_text(columns[-1], np.where(kept[group], cells[columns[-1]], len(names) - 1), names)
+        return summaries(self._tables, self._config, span, self._notes.summarised, segments)

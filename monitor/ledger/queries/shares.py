@@ -1,7 +1,6 @@
 """What each stored row adds to its cell."""
 
 from collections.abc import Mapping, Sequence
-from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -15,6 +14,7 @@ from monitor.ledger.columns import NO_NAME, Array, Columns
 from monitor.ledger.queries.bins import bins_of
 from monitor.ledger.queries.keys import Keys
 from monitor.ledger.sums import sums_by
+from monitor.memo import remembered
 
 _ONE = np.ones(1)
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
@@ -44,48 +44,49 @@ def with_values(rows: Columns, segment: str) -> Columns:
 
 
 class Shares:
-    """Of rows that have a `sign`. What several groupings need is worked out once."""
+    """Of rows that have a `sign`. What several groupings need is worked out once.
+
+    `cached_property` would not do: before Python 3.12 it lets only one thread work at a time.
+    """
 
     def __init__(self, config: Config, rows: Columns) -> None:
-        self._config, self.rows = config, rows
+        self._config, self._rows = config, rows
 
     def cells(self, grouping: Grouping, keys: Keys, more_keys: Sequence[str] = ()) -> Columns:
         """Numbered by `keys`, with each measure times its scale."""
-        rows = self.rows
+        rows = self._rows
         own = rows.only(["model", *more_keys, *(["feed"] if grouping.moves_only else [])])
         own = own.having(flagged=rows["score"] >= rows["threshold"])
         if grouping.segment:
             named = with_values(rows, grouping.segment)
             own = own.having_text("value", named["value"], named.names["value"])
         if grouping.by_outcome:
-            own = own.having(blocked=rows["blocked"], label=rows["label"]).having_text(
-                "currency", *self._currency
-            )
+            own = own.having(blocked=rows["blocked"], label=rows["label"])
+            own = own.having_text("currency", *self._currency())
         shares = (
             {"rows": rows["sign"]}
             if grouping.measures == ROWS
-            else {name: self._measures[name] for name in grouping.measures}
+            else {name: self._measures()[name] for name in grouping.measures}
         )
-        return sums_by(keys.numbered(own, rows, lambda: self._bins), shares)
+        return sums_by(keys.numbered(own, rows, self._bins), shares)
 
-    @cached_property
+    @remembered
     def _bins(self) -> Integers:
-        return bins_of(self.rows["score"], self._config.scores.range)
+        return bins_of(self._rows["score"], self._config.scores.range)
 
-    @cached_property
+    @remembered
     def _currency(self) -> tuple[Array, pa.Array]:
         """That of an amount which no rate converts."""
-        rows, names = self.rows, self.rows.names["currency"]
+        rows, names = self._rows, self._rows.names["currency"]
         rated = pc.is_in(names, pa.array(self._config.figures.currency_rates, pa.string()))
         names = pa.concat_arrays([pc.if_else(rated, NO_NAME[0], names), NO_NAME])
         unpriced = np.isnan(rows["amount"])
-        return np.where(unpriced, len(names) - 1, rows["currency"]) if unpriced.any() else rows[
-            "currency"
-        ], names
+        places = np.where(unpriced, len(names) - 1, rows["currency"]) if unpriced.any() else rows["currency"]
+        return places, names
 
-    @cached_property
+    @remembered
     def _measures(self) -> Mapping[str, Floats]:
-        rows, rates = self.rows, self._config.figures.currency_rates
+        rows, rates = self._rows, self._config.figures.currency_rates
         weight, amount = weights(rows), rows["amount"]
         if rates:
             amount = amount * rows.by_name(

@@ -39,18 +39,7 @@ class Packing(NamedTuple):
 
 def packed(values: Array) -> tuple[Packing, Hashes]:
     """How to read the column, and its codes."""
-    divisor, missing = None, None
-    if values.dtype.kind == "f":
-        missing = np.isnan(values)
-        known = values[~missing] if missing.any() else values
-        for candidate in _DIVISORS if len(known) else ():
-            if _scaled(known[:_SAMPLE], candidate) is None or (numbers := _scaled(known, candidate)) is None:
-                continue
-            divisor = candidate
-            break
-    if divisor is None:
-        numbers = values.view(np.int64) if values.itemsize == 8 else values.astype(np.int64)
-    assert numbers is not None
+    numbers, divisor = _whole_numbers(values)
     base, top = int(numbers.min()), int(numbers.max())
     codes = (numbers - base).view(np.uint64)
     step = int(np.gcd.reduce(np.append(codes[:_SAMPLE], codes[:: len(codes) // _SAMPLE + 1]))) or 1
@@ -58,11 +47,25 @@ def packed(values: Array) -> tuple[Packing, Hashes]:
         fewer = codes // np.uint64(step)
         step, codes = (step, fewer) if (fewer * np.uint64(step) == codes).all() else (1, codes)
     top, no_value = (top - base) // step, None
-    if divisor and missing is not None and len(codes) < len(values):
+    if len(codes) < len(values):
         top = no_value = top + 1
         known_codes, codes = codes, np.full(len(values), no_value, np.uint64)
-        codes[~missing] = known_codes
+        codes[~np.isnan(values)] = known_codes
     return Packing(values.dtype.str, -(-top.bit_length() // 8), base, step, divisor, no_value), codes
+
+
+def _whole_numbers(values: Array) -> tuple[Array, int | None]:
+    """With a divisor, NaN is left out."""
+    if values.dtype.kind == "f":
+        missing = np.isnan(values)
+        known = values[~missing] if missing.any() else values
+        for divisor in _DIVISORS if len(known) else ():
+            if (
+                _scaled(known[:_SAMPLE], divisor) is not None
+                and (numbers := _scaled(known, divisor)) is not None
+            ):
+                return numbers, divisor
+    return values.view(np.int64) if values.itemsize == 8 else values.astype(np.int64), None
 
 
 def _scaled(values: Array, divisor: int) -> Array | None:
