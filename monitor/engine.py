@@ -18,6 +18,8 @@ from monitor.windows.windows import Windows
 
 # Many ticks cost the detectors little more than one, and come out the same. So in a backlog they wait.
 _MOST_UNJUDGED_ROWS = 16_000_000
+# Summaries cost the same whenever they are made, so they are made while there is a source to wait for.
+_MOST_UNSUMMARISED_ROWS = 1_000_000
 
 
 class Engine:
@@ -52,9 +54,17 @@ class Engine:
             self.positions.update(batch.positions)
             self.ledger.save("positions", self.positions)
             self.ledger.save("clock", vars(self.clock))
-            unjudged = self.ledger.version.scores - (self._judged or self._opened).scores
-            if not hurried or unjudged >= _MOST_UNJUDGED_ROWS:
+            if not hurried or self._stored_since(self._judged or self._opened) >= _MOST_UNJUDGED_ROWS:
                 self._judge()
+            elif self._stored_since(self.ledger.notes.summarised) >= _MOST_UNSUMMARISED_ROWS:
+                self._summarise_if_a_day_has_ended()
+
+    def _stored_since(self, version: Version) -> int:
+        return self.ledger.version.scores - version.scores
+
+    def _summarise_if_a_day_has_ended(self) -> None:
+        if (now := self._now) is not None and now // DAY > self.ledger.notes.summarised_day:
+            self.ledger.summarise(now)
 
     @property
     def _now(self) -> int | None:
@@ -67,7 +77,7 @@ class Engine:
         self._judged = self.ledger.version
         if (now := self._now) is None:
             return
-        new_day = now // DAY > self.ledger.notes.summarised_day
+        new_day = now // DAY > self.ledger.notes.expired_day
         if new_day:
             self.ledger.summarise(now)
         self.alerts.advance(now)

@@ -98,6 +98,7 @@ class Ledger(Reader):
         for index in self._intake.indexes.values():
             index.expire(through)
         self.notes.expired_through = max(self.notes.expired_through, through)
+        self.notes.expired_day = now // DAY
         if not self.notes.counts["labels"]:
             self.notes.expired_unlabelled_through = self.notes.expired_through
         activity.add_up(self._db, now - 2 * DAY)

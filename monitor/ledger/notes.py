@@ -34,6 +34,7 @@ class Notes:
     summarised_day: int = DAWN  # the clock then, in days
     summarised_under: str = ""  # the settings that cells depend on
     like_rows_after: int = DAWN  # the summaries of later days are just what a tally of their rows would give
+    expired_day: int = DAWN  # the clock at the last expiry, in days
     expired_through: int = DAWN  # rows up to this time are gone
     expired_unlabelled_through: int = DAWN  # and up to this one, before any label had come
     replayed_through: int = DAWN  # events up to this time came from files, not from the config's feeds

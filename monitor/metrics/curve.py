@@ -132,7 +132,8 @@ class Curve:
     def threshold(self, cut: int) -> float:
         """A threshold that makes this cut (1 or more): a true score, or a neat one for the edge of a bin."""
         edge = float(self.scores[cut - 1])
-        cells = np.flatnonzero((self.level == cut - 1) & (self.tally.rows > 0))
+        cells = np.flatnonzero(self.level == cut - 1)
+        cells = cells[self.tally.rows[cells] > 0]
         if not len(cells):
             return edge
         least = round(float((self.tally.score_sum[cells] / self.tally.rows[cells]).min()), _SCORE_PLACES)

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
@@ -17,6 +17,9 @@ from monitor.ledger.storage.slab import Seal, SlabFile
 from monitor.times import DAWN, DUSK
 
 MOST_ROWS = 1 << 18  # in a slab. One with half as many is not merged again.
+
+
+_opened = lru_cache(32)(SlabFile)  # each second's tallies come back to the same few
 
 
 class Slab(NamedTuple):
@@ -188,7 +191,7 @@ class Table:
 
     def _open(self, slab: Slab) -> SlabFile:
         seal = Seal(slab.size, slab.head_size, slab.checksum)
-        return SlabFile(self._folder / slab.file_name, seal, range(slab.first, slab.stop))
+        return _opened(self._folder / slab.file_name, seal, range(slab.first, slab.stop))
 
     def _to_expire(self, slab: Slab) -> tuple[str, ...]:
         """The columns that tell which of its rows have expired, if any may have."""
