@@ -74,9 +74,10 @@ def test_a_second_process_is_refused_while_backup_and_rejects_work(tmp_path, bro
     assert (restored["counts"], restored["windows"]) == (undisturbed["counts"], undisturbed["windows"])
 
 
-def test_a_full_disk_ends_the_process_and_loses_nothing(tmp_path, broker, settings, stopped):
-    limit = (tmp_path / "state/ledger.duckdb").stat().st_size
-    broker.produce(settings["scores"]["topic"], scores(range(1000, 1000 + limit // 30)))
+@pytest.mark.parametrize(("limit", "more"), [(200_000, 50_000), (2500, 1)], ids=["rows", "database"])
+def test_a_full_disk_ends_the_process_and_loses_nothing(tmp_path, broker, settings, stopped, limit, more):
+    """No file may grow past the limit. The rows outgrow the first, and any commit the second."""
+    broker.produce(settings["scores"]["topic"], scores(range(1000, 1000 + more)))
     full = Running(
         tmp_path, settings, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit))
     )
@@ -85,8 +86,8 @@ def test_a_full_disk_ends_the_process_and_loses_nothing(tmp_path, broker, settin
     assert "is full" in full.log
     assert "Traceback" not in full.log
     with Running(tmp_path, settings) as roomy:
-        counts = roomy.until_read(1011 + limit // 30)["counts"]
-    assert (counts["scores"], counts["duplicate_scores"]) == (1000 + limit // 30, 0)
+        counts = roomy.until_read(1011 + more)["counts"]
+    assert (counts["scores"], counts["duplicate_scores"]) == (1000 + more, 0)
 
 
 @pytest.mark.parametrize("damage", ["header", "blocks", "cut", "emptied"])
