@@ -7,6 +7,7 @@ from monitor.ledger.cells import Span
 from monitor.ledger.reader import Reader
 from monitor.times import HOUR
 from monitor.windows.estimates.lessons import Lessons, lesson_period
+from monitor.windows.estimates.past import Past
 from monitor.windows.feeds.coverage import Coverage, Feeds
 from monitor.windows.models.comparison import ModelComparison, compare_models
 from monitor.windows.models.lineage import Lineage, Lineages
@@ -30,6 +31,7 @@ class Background:
     def __init__(self, ledger: Reader) -> None:
         self._ledger = ledger
         self._period = lesson_period(ledger.config)
+        self._past = Past(ledger, self._period)
         self._feeds, self._lineages = Feeds(ledger), Lineages(ledger)
         self._version = ledger.version
         self._moment: Moment | None = None
@@ -49,7 +51,7 @@ class Background:
         if last and taught == self._taught and earliest > time:
             lessons = last.lessons
         else:
-            lessons = Lessons(self._ledger, self._feeds.coverage(time), lineage)
+            lessons = Lessons(self._ledger, self._past, self._feeds.coverage(time), lineage)
             self._taught, self._comparisons = taught, None
         self._moment = Moment(now, self._feeds.coverage(now), lineage, lessons)
         return self._moment

@@ -1,11 +1,13 @@
 """Models and segment values past their caps, and a changed config on existing state."""
 
 import random
+from itertools import count
 
 import pytest
 
 from monitor.times import DAY, HOUR, MINUTE
-from tests.support.events import Monitor, configured, label, score
+from monitor.windows.windows import Windows
+from tests.support.events import START, Monitor, configured, label, score
 
 
 def volumes(monitor, segment):
@@ -24,6 +26,21 @@ def test_the_largest_values_are_named_whatever_the_order(tmp_path, seed):
         monitor.send(*events[first : first + 40], now=HOUR)
         monitor.windows()
     assert volumes(monitor, "shop") == {"big": 30, "it's": 20, "__other__": 119}
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_values_and_models_that_come_and_go_are_counted_as_a_fresh_start_would(tmp_path, seed):
+    monitor = Monitor(tmp_path, configured(segments=["shop"], limits={"segment_values": 3, "models": 2}))
+    rng, ids = random.Random(seed), count()
+    for now in range(0, 4 * DAY, 6 * HOUR):
+        shops, models = rng.sample("abcdefghi", rng.randint(1, 3)), rng.sample("uvw", rng.randint(1, 2))
+        events = [
+            score(next(ids), now - rng.randrange(DAY // 4), shop=rng.choice(shops), model=rng.choice(models))
+            for _ in range(rng.randint(1, 30))
+        ]
+        monitor.send(*events, label(rng.randrange(next(ids)), now), now=now)
+        stepped = monitor.engine.windows.segments(START + now)
+        assert stepped == Windows(monitor.engine.ledger).segments(START + now)
 
 
 def test_models_past_the_cap_share_one_name(tmp_path):

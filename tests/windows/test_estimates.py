@@ -169,6 +169,20 @@ def test_short_maturity_learns_within_hours(tmp_path):
         assert watched.values(view, window="1h")["fraud_rate"] == pytest.approx(0.1, rel=0.15)
 
 
+def test_frequent_lessons_follow_late_events_as_a_fresh_start_would(tmp_path):
+    scores, labels = traffic(days=0.6, per_day=50_000, delay=(0, 0.05))
+    scores["shop"] = np.array(["a", "b", "c"])[scores["transaction_id"] % 3]
+    settings = {"labels": {"maturity": "1h"}, "windows": ["1h"], "segments": ["shop"]}
+    watched, sent = Watched(tmp_path, **settings), np.zeros(len(scores["score"]), bool)
+    stragglers, before = scores["transaction_id"] % 10 == 0, day(-1)
+    for now in day(np.array([0.4, 0.41, 0.41, 0.45, 0.5, 0.502])):
+        due = ~sent & (scores["timestamp"] <= now - HOUR * 3 * stragglers * (now != before))
+        watched.send(where(scores, due), where(labels, labels["timestamp"] > before), through=now)
+        sent, before = sent | due, now
+        assert "auc" in watched.values("label_free", window="1h", segment={"shop": "a"})
+    assert watched.entries() == watched.restarted().entries()
+
+
 def test_labels_in_a_column_teach_no_delay(tmp_path):
     scores, labels = traffic(days=40)
     watched = Watched(tmp_path)

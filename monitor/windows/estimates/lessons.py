@@ -26,6 +26,7 @@ from monitor.windows.estimates import clumping
 from monitor.windows.estimates.calibration import Calibration
 from monitor.windows.estimates.clumping import Clumping
 from monitor.windows.estimates.delay import LEAST_FRAUDS, DelayCurve
+from monitor.windows.estimates.past import Past
 from monitor.windows.estimates.reporting import Reporting, Schedule
 from monitor.windows.feeds.coverage import Coverage, gap_reason
 from monitor.windows.models.lineage import Lineage
@@ -69,8 +70,8 @@ class DelaySummary:
 class Lessons:
     """Each part is learned when it is first asked for."""
 
-    def __init__(self, ledger: Reader, coverage: Coverage, lineage: Lineage) -> None:
-        self._ledger, self._coverage, self._lineage = ledger, coverage, lineage
+    def __init__(self, ledger: Reader, past: Past, coverage: Coverage, lineage: Lineage) -> None:
+        self._ledger, self._past, self._coverage, self._lineage = ledger, past, coverage, lineage
         self._config = config = ledger.config
         self.time = coverage.as_of
         self._period = lesson_period(config)
@@ -115,7 +116,7 @@ class Lessons:
         spans = self._clean_spans(self._mature_through - WEEK, self.time)
         return frozenset(
             model
-            for (model,), cells in self._read(spans, Grouping()).items()
+            for (model,), cells in self._read(Grouping(), "last week", spans).items()
             if blocks_undeclared(as_tally(cells), self._silence_is_legit)
         )
 
@@ -198,15 +199,13 @@ class Lessons:
 
     @cached_property
     def _mature_cells(self) -> dict[tuple[str, ...], pa.Table]:
-        return self._read(self._mature_spans, Grouping())
+        return self._mature(Grouping())
 
     @cached_property
     def _missed_by_period(self) -> dict[str, Floats]:
         """The frauds, and the rows, that were neither flagged nor blocked."""
         found = {}
-        for (model,), cells in self._read(
-            self._mature_spans, Grouping(None, period=self._period, measures=ROWS)
-        ).items():
+        for (model,), cells in self._mature(Grouping(None, period=self._period, measures=ROWS)).items():
             rows = cells["rows"].to_numpy() * ~(cells["flagged"].to_numpy() | cells["blocked"].to_numpy())
             _, place = np.unique(cells["period"].to_numpy(), return_inverse=True)
             fraud = cells["label"].to_numpy() == Label.FRAUD
@@ -216,9 +215,8 @@ class Lessons:
     @remembered
     def _segment_cells(self, segment: str) -> dict[tuple[str, ...], pa.Table]:
         span, most = Span(self.kept_from, self.time), 4 * self._config.limits.segment_values
-        largest = self._ledger.largest(span, segment, most, from_history=self._period == DAY)
-        values = tuple(name for name, _ in largest)
-        return self._read(self._mature_spans, Grouping("coarse", segment=segment, values=values))
+        values = tuple(sorted(name for name, _ in self._past.largest(span, segment, most)))
+        return self._mature(Grouping("coarse", segment=segment, values=values))
 
     @cached_property
     def _mature_spans(self) -> list[Span]:
@@ -241,24 +239,26 @@ class Lessons:
         counted = cells.filter(pc.not_equal(cells["weight"], 0))
         return {model: part for (model,), part in split(counted, ["model"]).items()}
 
-    def _read(self, spans: Sequence[Span], grouping: Grouping) -> dict[tuple[str, ...], pa.Table]:
+    def _mature(self, grouping: Grouping) -> dict[tuple[str, ...], pa.Table]:
+        return self._read(grouping, "mature", self._mature_spans)
+
+    def _read(
+        self, grouping: Grouping, stretch: str, spans: Sequence[Span]
+    ) -> dict[tuple[str, ...], pa.Table]:
         if not spans:
             return {}
-        cells = self._cells(spans, replace(grouping, models=self._models, at_maturity=self._labelled_in_time))
-        return split(cells, ["model", "value"] if grouping.segment else ["model"])
-
-    def _cells(self, spans: Sequence[Span], grouping: Grouping) -> pa.Table:
-        read = self._ledger.history if self._period == DAY else self._ledger.tally
-        return pa.concat_tables(read(span, grouping) for span in spans)
+        grouping = replace(grouping, models=self._models, at_maturity=self._labelled_in_time)
+        return split(
+            self._past.cells(stretch, spans, grouping), ["model", "value"] if grouping.segment else ["model"]
+        )
 
     @cached_property
     def _labelled_in_time(self) -> bool:
         """If not, as in an export stamped when it was made, the labels known at maturity understate fraud."""
 
         def frauds(at_maturity: bool) -> float:
-            cells = self._cells(
-                self._mature_spans, Grouping(None, (), at_maturity=at_maturity, measures=ROWS)
-            )
+            grouping = Grouping(None, (), at_maturity=at_maturity, measures=ROWS)
+            cells = self._past.cells("mature", self._mature_spans, grouping)
             return float(cells["rows"].to_numpy() @ (cells["label"].to_numpy() == Label.FRAUD))
 
         return not self._mature_spans or frauds(True) >= _MOSTLY_IN_TIME * frauds(False)

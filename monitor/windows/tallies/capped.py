@@ -1,5 +1,6 @@
 """A running tally for each model, or each model and segment value, with the smallest under one name."""
 
+from copy import copy
 from dataclasses import replace
 
 import pyarrow as pa
@@ -20,22 +21,26 @@ class CappedTally:
     def __init__(self, ledger: Reader, grouping: Grouping) -> None:
         self._ledger = ledger
         self._grouping = grouping
-        self._running: RunningTally | None = None
         limits = ledger.config.limits
         self._caps = {"model": limits.models} | ({"value": limits.segment_values} if grouping.segment else {})
-        self._followed: dict[str, tuple[str, ...]] = {}
+        self._running: RunningTally | None = None
+        self._followed: dict[str, set[str]] = {}
+        self._present: dict[str, set[str]] | None = None  # in the last span, if they are few and all followed
 
     def over(self, span: Span) -> pa.Table:
         """The span's cells, which may repeat under OTHER."""
-        if self._running is None:
-            self._follow({column: self._largest(span, column) for column in self._caps})
-        cells = self._cells(span)
+        running = self._running or self._following({it: self._largest(span, it) for it in self._caps})
+        before, cells = copy(running), running.over(span)
         ranked = {column: self._ranking(cells, span, column) for column in self._caps}
         rows = pc.sum(cells["rows"], min_count=0).as_py()
         named = {column: _named(ranked[column], cap, rows) for column, cap in self._caps.items()}
-        if any(not set(named[column]) <= set(self._followed[column]) for column in self._caps):
-            self._follow(ranked)
-            cells = self._cells(span)
+        if any(not set(named[column]) <= self._followed[column] for column in self._caps):
+            running = self._following(ranked, before)
+            cells = running.over(span)
+        self._running = running
+        present = {column: set(pc.unique(cells[column]).to_pylist()) for column in self._caps}
+        few = all(OTHER not in its and len(its) <= 2 * self._caps[column] for column, its in present.items())
+        self._present = present if few else None
         for column, names in named.items():
             if len(ranked[column]) > len(names):
                 kept = pc.is_in(cells[column], pa.array(names, pa.string()))
@@ -44,16 +49,17 @@ class CappedTally:
                 )
         return cells
 
-    def _cells(self, span: Span) -> pa.Table:
-        assert self._running is not None
-        return self._running.over(span)
-
-    def _follow(self, ranked: dict[str, Ranking]) -> None:
+    def _following(self, ranked: dict[str, Ranking], before: RunningTally | None = None) -> RunningTally:
+        """Where the last span had nothing under OTHER, only the rows since then are tallied again."""
         self._followed = {
-            column: tuple(sorted(name for name, _ in ranking)) for column, ranking in ranked.items()
+            column: {name for name, _ in ranking} | (self._present[column] if self._present else set())
+            for column, ranking in ranked.items()
         }
-        grouping = replace(self._grouping, models=self._followed["model"], values=self._followed.get("value"))
-        self._running = RunningTally(self._ledger, grouping)
+        names = {column: tuple(sorted(its)) for column, its in self._followed.items()}
+        grouping = replace(self._grouping, models=names["model"], values=names.get("value"))
+        return (
+            before.regrouped(grouping) if before and self._present else RunningTally(self._ledger, grouping)
+        )
 
     def _largest(self, span: Span, column: str) -> Ranking:
         # Twice the cap are followed, so that two names trading places do not each time cost a new tally.
