@@ -2,7 +2,7 @@
 
     python -m benchmarks [streaming] [files] [commands] [scale]
 
-With no names it runs all four, in about half an hour. Each has options of its own, under
+With no names it runs all four, in about 20 minutes. Each has options of its own, under
 `python -m benchmarks.NAME --help`. The peers run in the interpreter that PEERS_PYTHON names. Linux only.
 """
 
