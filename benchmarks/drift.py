@@ -1,6 +1,6 @@
 """How soon a fall in recall is alerted, how often a quiet stream is, and how long two years take to replay.
 
-    python -m benchmarks.drift [--only delay|quiet|speed] [--seed 70000] [--scale 1]
+    python -m benchmarks.drift [--only delay|quiet|speed] [--seed 910000] [--scale 1]
 
 Every stream goes through the real engine, with segments and costs, at the default settings. The peers watch
 recall alone, on the same transactions: NannyML's default rule, which is written out here, and River's ADWIN,
@@ -134,7 +134,7 @@ def main():
     parts = {"delay": delay, "quiet": quiet, "speed": speed}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=parts)
-    parser.add_argument("--seed", type=int, default=70_000)
+    parser.add_argument("--seed", type=int, default=910_000)
     parser.add_argument("--scale", type=float, default=1, help="times the number of streams")
     options = parser.parse_args()
     if options.only != "speed":
