@@ -50,10 +50,6 @@ class Rows:
     def country(self) -> NDArray[np.str_]:
         return np.array(world.COUNTRIES)[world.CELL_COUNTRY[self.cell]]
 
-    @property
-    def channel(self) -> NDArray[np.str_]:
-        return np.array(world.CHANNELS)[world.CELL_CHANNEL[self.cell]]
-
     def known_fraud(self, at: int | Integers) -> Flags:
         """Labelled fraud at that instant; `rows.time + stream.maturity` gives the truth at maturity."""
         return (self.reported_at <= at) & (self.reversed_at > at)
