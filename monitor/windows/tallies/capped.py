@@ -23,24 +23,20 @@ class CappedTally:
         self._grouping = grouping
         limits = ledger.config.limits
         self._caps = {"model": limits.models} | ({"value": limits.segment_values} if grouping.segment else {})
-        self._running: RunningTally | None = None
+        self._running = RunningTally(ledger, grouping)
         self._followed: dict[str, set[str]] = {}
-        self._present: dict[str, set[str]] | None = None  # in the last span, if they are few and all followed
 
     def over(self, span: Span) -> pa.Table:
         """The span's cells, which may repeat under OTHER."""
-        running = self._running or self._following({it: self._largest(span, it) for it in self._caps})
-        before, cells = copy(running), running.over(span)
+        if not self._followed:
+            self._follow({column: self._largest(span, column) for column in self._caps}, self._running)
+        before, cells = copy(self._running), self._running.over(span)
         ranked = {column: self._ranking(cells, span, column) for column in self._caps}
         rows = pc.sum(cells["rows"], min_count=0).as_py()
         named = {column: _named(ranked[column], cap, rows) for column, cap in self._caps.items()}
         if any(not set(named[column]) <= self._followed[column] for column in self._caps):
-            running = self._following(ranked, before)
-            cells = running.over(span)
-        self._running = running
-        present = {column: set(pc.unique(cells[column]).to_pylist()) for column in self._caps}
-        few = all(OTHER not in its and len(its) <= 2 * self._caps[column] for column, its in present.items())
-        self._present = present if few else None
+            self._follow(ranked, before)
+            cells = self._running.over(span)
         for column, names in named.items():
             if len(ranked[column]) > len(names):
                 kept = pc.is_in(cells[column], pa.array(names, pa.string()))
@@ -49,17 +45,15 @@ class CappedTally:
                 )
         return cells
 
-    def _following(self, ranked: dict[str, Ranking], before: RunningTally | None = None) -> RunningTally:
-        """Where the last span had nothing under OTHER, only the rows since then are tallied again."""
-        self._followed = {
-            column: {name for name, _ in ranking} | (self._present[column] if self._present else set())
-            for column, ranking in ranked.items()
-        }
+    def _follow(self, ranked: dict[str, Ranking], before: RunningTally) -> None:
+        """Carries on from `before` if its names are few and none is under OTHER; else starts afresh."""
+        held = {column: set(pc.unique(before.cells[column]).to_pylist()) for column in self._caps}
+        if any(OTHER in its or len(its) > 2 * self._caps[column] for column, its in held.items()):
+            before, held = RunningTally(self._ledger, self._grouping), {column: set() for column in held}
+        self._followed = {column: its | {name for name, _ in ranked[column]} for column, its in held.items()}
         names = {column: tuple(sorted(its)) for column, its in self._followed.items()}
-        grouping = replace(self._grouping, models=names["model"], values=names.get("value"))
-        return (
-            before.regrouped(grouping) if before and self._present else RunningTally(self._ledger, grouping)
-        )
+        before.grouping = replace(self._grouping, models=names["model"], values=names.get("value"))
+        self._running = before
 
     def _largest(self, span: Span, column: str) -> Ranking:
         # Twice the cap are followed, so that two names trading places do not each time cost a new tally.
