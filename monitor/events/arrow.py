@@ -20,6 +20,8 @@ _UTF8 = (
     r"|(?:\xe0[\xa0-\xbf]|[\xe1-\xec\xee\xef][\x80-\xbf]|\xed[\x80-\x9f])[\x80-\xbf]"
     r"|(?:\xf0[\x90-\xbf]|[\xf1-\xf3][\x80-\xbf]|\xf4[\x80-\x8f])[\x80-\xbf]{2})*$"
 )
+# Left alone, DuckDB starts a pool of threads for reading files, and these connections read none.
+_IN_THIS_THREAD: dict[str, Any] = {"threads": 1, "async_threads": 0, "autoinstall_known_extensions": False}
 _thread = threading.local()
 
 
@@ -28,7 +30,7 @@ def select(*steps: str, **columns: pa.Array) -> pa.Table:
     if not hasattr(_thread, "connection"):
         import duckdb  # a clean file for `evaluate` never needs it, and it is slow to import
 
-        _thread.connection = duckdb.connect(config={"threads": 1, "autoinstall_known_extensions": False})
+        _thread.connection = duckdb.connect(config=_IN_THIS_THREAD)
         _thread.connection.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
     relation = _thread.connection.from_arrow(pa.table(columns))
     for expressions in steps:

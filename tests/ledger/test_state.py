@@ -2,7 +2,6 @@
 
 import json
 import random
-import resource
 import subprocess
 
 import duckdb
@@ -10,6 +9,7 @@ import pytest
 
 from monitor.times import HOUR, SECOND
 from tests.support.events import label, score
+from tests.support.programs import program
 from tests.support.running import COMMAND, Running, messages_read
 
 
@@ -78,10 +78,8 @@ def test_a_second_process_is_refused_while_backup_and_rejects_work(tmp_path, bro
 def test_a_full_disk_ends_the_process_and_loses_nothing(tmp_path, broker, settings, stopped, limit, more):
     """No file may grow past the limit. The rows outgrow the first, and any commit the second."""
     broker.produce(settings["scores"]["topic"], scores(range(1000, 1000 + more)))
-    full = Running(
-        tmp_path, settings, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit))
-    )
-    with full:
+    # Not `preexec_fn`: a fork of this process, with the threads that other tests left in it, can crash.
+    with Running(tmp_path, settings, under=[program("prlimit"), f"--fsize={limit}"]) as full:
         assert full.process.wait(120) == 2
     assert "is full" in full.log
     assert "Traceback" not in full.log

@@ -34,7 +34,7 @@ def firing(snapshot):
 class Running:
     """Its config, log and state are in `directory`. It keeps its port and state from `kill` to `start`."""
 
-    def __init__(self, directory, settings, **process_options):
+    def __init__(self, directory, settings, under=()):
         self.directory = Path(directory)
         self.directory.mkdir(parents=True, exist_ok=True)
         http = {"port": free_port(), **settings.get("http", {})}
@@ -43,7 +43,7 @@ class Running:
         self.config.write_text(yaml.safe_dump({**settings, "http": http}))
         self.process = None
         self._log = self.directory / "run.log"
-        self._options = process_options
+        self._under = under  # a program that runs the command, such as prlimit
 
     def __enter__(self):
         self.start()
@@ -54,10 +54,8 @@ class Running:
 
     def start(self):
         with self._log.open("a") as log:
-            command = [COMMAND, "run", "-c", self.config.name]
-            self.process = subprocess.Popen(
-                command, cwd=self.directory, stdout=log, stderr=log, **self._options
-            )
+            command = [*self._under, COMMAND, "run", "-c", self.config.name]
+            self.process = subprocess.Popen(command, cwd=self.directory, stdout=log, stderr=log)
 
     def kill(self):
         if self.process is not None:
