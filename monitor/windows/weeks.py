@@ -67,7 +67,7 @@ class Weeks:
     """Works out again only the weeks whose rows are still kept, since no event can change the others."""
 
     def __init__(self, ledger: Reader) -> None:
-        self._ledger = ledger
+        self._ledger, self._feeds = ledger, Feeds(ledger)
         self._weeks: list[Week] = []
         self._asked: tuple[int, Version | None] | None = None
         self._settled = DAWN  # the weeks that began before this are final
@@ -87,7 +87,7 @@ class Weeks:
             hours: dict[int, list[dict[str, Any]]] = defaultdict(list)
             for hour in self._ledger.deployments(self._settled, now + HOUR - 1).to_pylist():
                 hours[monday(hour["period"] - 1)].append(hour)
-            coverage = Feeds(self._ledger).coverage(now)
+            coverage = self._feeds.coverage(now)
             for start in sorted(hours):
                 self._weeks += self._week(start, now, hours[start], coverage)
             final = min(self._ledger.notes.expired_through, now - self._ledger.config.labels.maturity)

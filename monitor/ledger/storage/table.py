@@ -167,14 +167,15 @@ class Table:
         )
 
     def earliest_from(self, first: int) -> int:
-        """Of the rows from this seq on."""
-        wanted, earliest = Filter(first=first), DUSK
+        """Of the rows from this seq on. If one of them has gone already, it may have been of any age."""
+        wanted, earliest, gone = Filter(first=first), DUSK, self.stop - first
         for slab in self.holding(wanted):
             if slab.first >= first:
-                earliest = min(earliest, slab.earliest)
+                earliest, gone = min(earliest, slab.earliest), gone - slab.rows
             else:
-                earliest = int(self.read(slab, wanted, ["time"]).full("time").min(initial=earliest))
-        return earliest
+                times = self.read(slab, wanted, ["time"]).full("time")
+                earliest, gone = int(times.min(initial=earliest)), gone - len(times)
+        return DAWN if gone else earliest
 
     def _absorbs(self, last: Slab, first: int, era: int) -> bool:
         small = last.rows < min(3 * (self.stop - first), MOST_ROWS // 2)

@@ -111,7 +111,6 @@ class Feeds:
         self._maturity = int(ledger.config.labels.maturity)
         self._max_silence = {feed.name: feed.max_silence for feed in ledger.config.labels.feeds}
         self._version: Version | None = None
-        self._expired = DAWN
         self._last: Coverage | None = None
         self._grounds: tuple[int, list[Gap], list[str]] = DAWN, [], []
         self._pulses: dict[str, Pulse] = {}
@@ -198,11 +197,8 @@ class Feeds:
 
     def _read(self) -> None:
         """Reads on from the earliest new event, and forgets what was judged on anything after it."""
-        notes = self._ledger.notes
-        # An event older than retention may come and go between two readings.
-        since = self._version if self._expired == notes.expired_through else None
-        earliest = DAWN if since is None else self._ledger.earliest_after(since)[1]
-        self._version, self._expired = self._ledger.version, notes.expired_through
+        earliest = DAWN if self._version is None else self._ledger.earliest_after(self._version)[1]
+        self._version = self._ledger.version
         if earliest == DUSK:
             return
         activity = self._ledger.activity(earliest - 1)
