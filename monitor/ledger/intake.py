@@ -80,7 +80,8 @@ class Intake:
                 for name in ("scores", "labels")
             )
             moves, unmatched = match(scores, labels, notes.matched)
-            self._tables["moves"].append(moves, self._day)
+            # A day's moves reach back over weeks, so every tally opens each of their slabs: keep those few.
+            self._tables["moves"].append(moves, self._day // 7)
             activity.record(self._db, unmatched)
             change = int(unmatched.full("unmatched").sum())
             notes.waiting_labels += change
