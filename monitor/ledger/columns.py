@@ -89,7 +89,7 @@ class Columns:
         return found[:1] if len(found) and (found == found[0]).all() else found.take(self.arrays[name])
 
     def is_named(self, name: str, text: str) -> Array:
-        return self.by_name(name, lambda names: pc.equal(names, text))
+        return self.by_name(name, lambda names: pc.equal(names, pa.scalar(text, pa.string())))
 
     def to_arrow(self) -> pa.Table:
         columns = {name: pa.array(self.full(name)) for name in self.arrays}

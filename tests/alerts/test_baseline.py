@@ -75,6 +75,28 @@ def test_a_stopped_feed_does_not_resolve_an_alert(tmp_path):
     assert "has been silent since" in waiting(snapshot_of(tmp_path, stream, alerts=RECALL))["RecallDrop"]
 
 
+def test_labels_that_reach_a_mature_baseline_after_all_count_in_it(tmp_path):
+    stream, hidden, withheld = replace(QUIET, days=50), [], []
+
+    def hold_back(batch):
+        """Half of the baseline's missed frauds, which flatters its recall, until day 36."""
+        early = batch.scores.filter(batch.scores["time"].to_numpy() < stream.at(14))
+        hidden.extend(early["id_high"].filter(early["score"].to_numpy() < 0.5).to_pylist()[::2])
+        late = np.isin(batch.labels["id_high"].to_numpy(), np.array(hidden, np.uint64))
+        withheld.append(batch.labels.filter(late))
+        released = [withheld.pop() for _ in range(len(withheld) if batch.now >= stream.at(36) else 0)]
+        return {"labels": pa.concat_tables([batch.labels.filter(~late), *released])}
+
+    config = config_for(stream, segments=[], alerts=RECALL)
+    with closing(Ledger(tmp_path, config)) as ledger:
+        engine = Engine(ledger)
+        for batch in SimulatedSource(stream, config, 2 * DAY).batches({}):
+            engine.cycle(replace(batch, **hold_back(batch)))
+        [alert] = engine.alerts.all()
+    fired, resolved = days(stream, alert)
+    assert fired < 34 < resolved
+
+
 def test_a_label_gap_stays_out_of_the_baseline(tmp_path):
     stream = replace(QUIET, days=40, labels_from_day=10)
     snapshot = snapshot_of(tmp_path, stream, alerts=only(*GAUGES, baseline="14d"))

@@ -167,6 +167,18 @@ def test_a_pause_in_the_scores_explains_a_later_one_in_the_labels(tmp_path):
     assert gaps(watched, 41) == gaps(watched) == []
 
 
+@pytest.mark.parametrize("next_day", [False, True], ids=["kept", "expired unseen"])
+def test_labels_that_are_sent_long_after_close_their_gap(tmp_path, next_day):
+    scores, labels = traffic(days=110)
+    watched = Watched(tmp_path)
+    watched.send(scores, outside(labels, 22, 30), through=day(100))
+    feeds = Feeds(watched.engine.ledger)
+    assert [gap.cause for gap in feeds.coverage(watched.now).gaps] == ["hole"]
+    missed = (labels["timestamp"] >= day(22)) & (labels["timestamp"] <= day(30))
+    watched.send(labels=where(labels, missed), through=day(100 + next_day))
+    assert feeds.coverage(watched.now).gaps == []
+
+
 def test_max_silence_overrides_the_rhythm(tmp_path):
     scores, labels = traffic()
     for limit, expected in (("2h", [("stopped", 40, None)]), ("30d", [])):

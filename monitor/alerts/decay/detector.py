@@ -39,16 +39,16 @@ class Decay(DailyDetector):
         kept = max(oldest + _TEACHING_DAYS, int(lengths[-1]))
         self._kept = kept * DAY
         self._spans = (np.arange(kept)[::-1, None] < lengths).astype(np.float64)
-        self._span, self._settled = Span(DAWN, DAWN), DAWN
+        self._span, self._version = Span(DAWN, DAWN), ledger.version
         self._cohorts: dict[Selection, Cohorts] = {}
         self._baselines: dict[tuple[str, tuple[int, ...]], OutcomeBaseline] = {}
         self._figures: dict[str, tuple[Any, BaselineFigures]] = {}
 
     def begin(self, ticks: Sequence[int]) -> None:
         self._span, self._cohorts = Span(ticks[0] - self._kept, ticks[-1], ticks[-1]), {}
-        # Only a baseline whose rows had expired when it was read cannot have changed since.
-        self._baselines = {key: it for key, it in self._baselines.items() if it.span.end <= self._settled}
-        self._settled = self.ledger.notes.expired_through
+        # Late labels are left out, so only an event stamped before a baseline is mature can change it.
+        (_, earliest), self._version = self.ledger.earliest_after(self._version), self.ledger.version
+        self._baselines = {key: it for key, it in self._baselines.items() if it.mature_at < earliest}
 
     def baselines(self) -> list[BaselineFigures]:
         held = {

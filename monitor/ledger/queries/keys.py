@@ -15,6 +15,8 @@ from monitor.ledger.columns import Columns
 from monitor.ledger.queries.bins import COARSE, cuts_reached, least_scores
 from monitor.times import steps_up
 
+_OTHER = pa.scalar(OTHER)  # Arrow takes 0.1 ms to infer the type of a plain value
+
 
 class Keys:
     """`frauds` are the scores at which "exact" cells are cut."""
@@ -75,4 +77,4 @@ def capped(rows: Columns, column: str, named: Sequence[str] | None) -> Columns:
         return rows
     names = rows.names[column]
     kept = pc.is_in(names, pa.array(named, pa.string()))
-    return rows.having_text(column, rows[column], pc.if_else(kept, names, OTHER))
+    return rows.having_text(column, rows[column], pc.if_else(kept, names, _OTHER))
