@@ -34,9 +34,8 @@ class Memory:
     open: dict[str, Incident] = field(default_factory=dict)
     since: dict[str, int] = field(default_factory=dict)  # earlier days belong to an incident that is over
     waiting: dict[str, str] = field(default_factory=dict)
-    notes: dict[str, Any] = field(
-        default_factory=dict
-    )  # about the baseline; forgotten when its setting changes
+    # About the baseline; forgotten when its setting changes.
+    notes: dict[str, Any] = field(default_factory=dict)
 
     def close(self, name: str, since: int) -> None:
         del self.open[name]

@@ -45,9 +45,8 @@ class Backfill:
                 family = metric.name.removesuffix("_total")
                 file.write(f"# HELP {family} {metric.help}\n# TYPE {family} {metric.type}\n".encode())
                 lines = spool.read_bytes().removesuffix(b"\n").split(b"\n")
-                lines.sort(
-                    key=lambda line: line.rsplit(b" ", 2)[0]
-                )  # stable, so each series stays in time order
+                # Stable, so each series stays in time order.
+                lines.sort(key=lambda line: line.rsplit(b" ", 2)[0])
                 file.write(b"\n".join(lines) + b"\n")
                 spool.unlink()
             file.write(b"# EOF\n")

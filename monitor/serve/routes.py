@@ -11,9 +11,8 @@ from monitor.serve.status import status
 from monitor.times import MINUTE, wall_clock
 from monitor.wording import duration
 
-_STUCK_AFTER = (
-    10 * MINUTE
-)  # far longer than the slowest cycle: a restart in the middle of one only repeats it
+# Far longer than the slowest cycle: a restart in the middle of one only repeats it.
+_STUCK_AFTER = 10 * MINUTE
 
 
 def _metrics(board: Board, _: Query) -> Response:

@@ -188,9 +188,8 @@ class Windows:
             return dict.fromkeys(LABEL_KEYS, gap_reason(gap))
         if self._blocks(present, window, view, model):
             return dict.fromkeys(BLINDED_KEYS, UNDECLARED_BLOCKING)
-        if (
-            present.lineage.role(model) == "shadow"
-        ):  # the live model's declines are on both sides of its threshold
+        # The live model's declines are on both sides of its threshold.
+        if present.lineage.role(model) == "shadow":
             live = (name for name, its in present.lineage.models.items() if its.role == "live")
             if any(self._blocks(present, window, view, name) for name in live):
                 return dict.fromkeys(LABEL_KEYS, UNDECLARED_BLOCKING)

@@ -40,9 +40,8 @@ class Pace:
         ended = np.bincount(cells.scope * ages + days.ages[cells.day], weight, scopes * ages).reshape(
             scopes, ages
         )
-        so_far = (np.cumsum(new - ended, axis=1) + ended).astype(
-            np.float64
-        )  # in cohorts that reached each age
+        # In cohorts that reached each age.
+        so_far = (np.cumsum(new - ended, axis=1) + ended).astype(np.float64)
         usual = ratio(new[0].astype(np.float64), so_far[0])
         lean = BORROWED * unit * so_far[0] / max(so_far[0].max(), 1e-9)
         growth = np.clip(ratio(new + lean * usual, so_far + lean), -1, 1)

@@ -111,16 +111,14 @@ class Calibration:
         of_learning = expected / (learned + 1)
         of_level = expected * wobble * np.square(1 - ratio(expected, among))
         doubt = of_learning + of_level
-        evenness = np.minimum(
-            ratio(amount * amount, expected * amount2), 1
-        )  # the level moves all amounts alike
+        # The level moves all amounts alike.
+        evenness = np.minimum(ratio(amount * amount, expected * amount2), 1)
         doubted = scaled(frauds, 1 + doubt, ("weight2", "amount_w2"))
         doubted = scaled(doubted, 1 + of_learning + of_level * evenness, ("amount2_w2",))
         estimate = joined(doubted, part(1 - chance, 1 - of_amount, False))
         withheld: dict[str, Reason] = {}
-        if (
-            not self.knows_blocked
-        ):  # then the top scores were never seen, as they may be after the threshold rises
+        # Then the top scores were never seen, as they may be after the threshold rises.
+        if not self.knows_blocked:
             for flagged in (False, True):
                 side = (tally.flagged == flagged) & ~unknown
                 if rows[side & (tally.score > self.highest)].sum() > _FEW_BEYOND * rows[side].sum():
