@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
-from itertools import pairwise
 from typing import Literal
 
 import numpy as np
@@ -11,8 +10,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from monitor.events.schema import Label
-from monitor.ledger.columns import Columns
-from monitor.ledger.sums import groups
 from monitor.metrics.tally import Tally
 from monitor.times import DUSK
 
@@ -104,13 +101,11 @@ def of_model(cells: pa.Table, model: str) -> pa.Table:
 
 def split(cells: pa.Table, columns: Sequence[str]) -> dict[tuple[str, ...], pa.Table]:
     """The cells of each model, or of each model and value, in order of name."""
-    keys = Columns.of(cells.select(list(columns)))
-    group, examples = groups(keys.arrays.values(), keys.rows)
-    names = zip(*keys.take(examples).to_arrow().to_pydict().values(), strict=True)
-    order = np.argsort(group.astype(np.min_scalar_type(len(examples))), kind="stable")
-    # Copies, since a slice that is kept would keep the whole table.
-    parts = (cells.take(order[start:stop]) for start, stop in pairwise([0, *np.bincount(group).cumsum()]))
-    return dict(sorted(zip(names, parts, strict=True)))
+    numbered = cells.select(list(columns)).append_column("row", pa.array(np.arange(len(cells))))
+    groups = numbered.group_by(list(columns), use_threads=False).aggregate([("row", "list")])
+    names = zip(*(groups[column].to_pylist() for column in columns), strict=True)
+    parts = {name: cells.take(rows.values) for name, rows in zip(names, groups["row_list"], strict=True)}
+    return dict(sorted(parts.items()))
 
 
 def as_tally(cells: pa.Table) -> Tally:
