@@ -32,7 +32,7 @@ class Intake:
             name: IdIndex(self._tables[name], index_folder, self._notes.index_files.get(name, []))
             for name in ("scores", "labels")
         }
-        self._day = 0  # of the clock. Slabs are not merged across days, so that they expire in good time.
+        self._day = 0  # of the clock. Only slabs from about one time are merged, so that they expire soon.
         self._awaited: Integers = np.empty(0, np.int64)  # seqs of the labels whose ids have new scores
         for left in self._tables["scores"].scan(
             Filter(first=self._notes.matched.scores), ("id_high", "time")
